@@ -1,0 +1,68 @@
+"""The CDM's tables and columns.
+
+The names, types and positions in `cdm_columns.csv` are those of OHDSI's Common Data Model
+(github.com/OHDSI/CommonDataModel, Apache-2.0).
+"""
+
+import csv
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+import pyarrow as pa
+
+# Every integer is 64 bits wide: sites outgrow the specification's 32.
+ARROW_TYPES = {
+    "integer": pa.int64(),
+    "float": pa.float64(),
+    "date": pa.date32(),
+    "datetime": pa.timestamp("us"),
+    "text": pa.string(),
+}
+VOCABULARY_TABLES = frozenset(
+    {
+        "concept",
+        "concept_ancestor",
+        "concept_class",
+        "concept_relationship",
+        "concept_synonym",
+        "domain",
+        "drug_strength",
+        "relationship",
+        "source_to_concept_map",
+        "vocabulary",
+    }
+)
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    type: pa.DataType
+    required: bool
+    positions: Mapping[str, int]  # by CDM version, counted from 1
+
+
+@cache
+def cdm_tables() -> dict[str, dict[str, Column]]:
+    """Every column of any supported version, by table and name."""
+    tables: dict[str, dict[str, Column]] = {}
+    with Path(__file__).with_name("cdm_columns.csv").open(encoding="utf-8") as file:
+        for row in csv.DictReader(file):
+            positions = {
+                key.removeprefix("position_"): int(value)
+                for key, value in row.items()
+                if key.startswith("position_") and value
+            }
+            tables.setdefault(row["table"], {})[row["column"]] = Column(
+                row["column"], ARROW_TYPES[row["type"]], row["required"] == "yes", positions
+            )
+    return tables
+
+
+def table_schema(table: str, version: str = "5.4") -> pa.Schema:
+    """The table's columns in one version, in that version's order."""
+    columns = [column for column in cdm_tables()[table].values() if version in column.positions]
+    columns.sort(key=lambda column: column.positions[version])
+    return pa.schema([(column.name, column.type) for column in columns])

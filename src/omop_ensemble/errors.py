@@ -1,0 +1,35 @@
+"""Errors that the user can mend. Anything else that is raised is our fault."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+KeyPath = tuple[str | int, ...]
+
+
+class InputError(Exception):
+    """The user's input is at fault. The message names the cause and the fix, never a patient."""
+
+
+class StudyError(InputError):
+    """A fault at one key of the study file; `StudyFile.locating` adds the line."""
+
+    def __init__(self, message: str, key: KeyPath = ()) -> None:
+        super().__init__(message)
+        self.key = key
+
+
+class CdmError(InputError):
+    """The CDM cannot be reached, or lacks what the study needs."""
+
+
+class DataError(InputError):
+    """The extracted data cannot support the study: too few patients, outcomes or covariates."""
+
+
+def suggest(word: object, choices: Iterable[str]) -> str:
+    """A sentence offering the nearest valid spelling, or all of them where none is near."""
+    valid = list(choices)
+    nearest = get_close_matches(str(word).lower(), valid, n=1)
+    if nearest:
+        return f"Did you mean '{nearest[0]}'?"
+    return f"Choose from: {', '.join(valid)}." if valid else "None is defined."

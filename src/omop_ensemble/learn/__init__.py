@@ -1,0 +1,1 @@
+"""From covariates and labels to fitted base models and ensembles."""
