@@ -1,0 +1,191 @@
+"""Grows a tree by trying every threshold of every column, by the rules of CART or of C4.5."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numba import njit
+
+from omop_ensemble.data import Floats, Integers
+
+LEAF = -1
+TINY = 1e-9
+
+
+class Cells(NamedTuple):
+    """The cells above their column's minimum, by column and then by falling value."""
+
+    rows: Integers
+    columns: Integers
+    values: Floats
+    minimums: Floats  # one for each column
+
+
+class Tree(NamedTuple):
+    """One entry for each node. Children come after their parent, the right after the left."""
+
+    columns: Integers
+    thresholds: Floats  # greater values go right
+    left: Integers  # LEAF at a leaf
+    totals: Floats  # nodes by classes
+
+
+def cells_of(values: Floats) -> Cells:
+    minimums = values.min(axis=0)
+    rows, columns = np.nonzero(values > minimums)
+    order = np.lexsort((-values[rows, columns], columns))
+    return Cells(rows[order], columns[order], values[rows, columns][order], minimums)
+
+
+@njit(cache=True, nogil=True)
+def grow(
+    cells: Cells, labels: Floats, weights: Floats, max_depth: int, min_leaf: float, c45: bool
+) -> Tree:
+    """Rows of weight 0 are left out. `min_leaf` is a weight."""
+    # Each node owns a stretch of `order`, which stays sorted as it is split.
+    order = np.empty(len(cells.rows), np.int64)
+    count = 0
+    for cell in range(len(order)):
+        order[count] = cell
+        count += weights[cells.rows[cell]] > 0
+    room = 2 * len(labels)
+    tree = Tree(np.zeros(room, np.int64), np.zeros(room), np.full(room, LEAF), np.zeros((room, 2)))
+    for row in range(len(labels)):
+        tree.totals[0, int(labels[row])] += weights[row]
+    scratch = np.empty(count, np.int64)
+    sent_right_by = np.full(len(labels), LEAF)
+
+    size = 1
+    pending = [(0, 0, 0, count)]
+    while pending:
+        node, depth, start, end = pending.pop()
+        others, cases = tree.totals[node, 0], tree.totals[node, 1]
+        if depth == max_depth or min(others, cases) < TINY or others + cases < 2 * min_leaf:
+            continue
+        own = order[start:end]
+        column, threshold = _best_split(cells, own, labels, weights, others, cases, min_leaf, c45)
+        if column == LEAF:
+            continue
+        tree.columns[node], tree.thresholds[node], tree.left[node] = column, threshold, size
+        for cell in own:
+            if cells.columns[cell] == column and cells.values[cell] > threshold:
+                row = cells.rows[cell]
+                sent_right_by[row] = node
+                tree.totals[size + 1, int(labels[row])] += weights[row]
+        tree.totals[size, 0] = max(others - tree.totals[size + 1, 0], 0.0)
+        tree.totals[size, 1] = max(cases - tree.totals[size + 1, 1], 0.0)
+        middle = start + _partition(own, cells.rows, sent_right_by, node, scratch)
+        pending.append((size, depth + 1, start, middle))
+        pending.append((size + 1, depth + 1, middle, end))
+        size += 2
+    return Tree(
+        tree.columns[:size].copy(),
+        tree.thresholds[:size].copy(),
+        tree.left[:size].copy(),
+        tree.totals[:size].copy(),
+    )
+
+
+@njit(cache=True, nogil=True)
+def _partition(
+    own: Integers, rows: Integers, sent_right_by: Integers, node: int, scratch: Integers
+) -> int:
+    """Moves the left child's cells to the front, in order, and counts them."""
+    left = right = 0
+    for cell in own:
+        goes_right = sent_right_by[rows[cell]] == node
+        own[left] = scratch[right] = cell  # writing both saves a branch that cannot be foreseen
+        left += not goes_right
+        right += goes_right
+    for i in range(right):
+        own[left + i] = scratch[i]
+    return left
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def _impurity(weight: float, cases: float, entropy: bool) -> float:
+    """Gini's index, or entropy in bits, times the weight."""
+    others = weight - cases
+    if not entropy:
+        return 2 * cases * others / weight
+    if min(cases, others) < TINY:
+        return 0.0
+    return -cases * np.log2(cases / weight) - others * np.log2(others / weight)
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def _best_split(
+    cells: Cells,
+    own: Integers,
+    labels: Floats,
+    weights: Floats,
+    others: float,
+    cases: float,
+    min_leaf: float,
+    c45: bool,
+) -> tuple[int, float]:
+    total = others + cases
+    if c45:
+        min_leaf = max(min_leaf, min(25.0, 0.05 * total))
+    before = _impurity(total, cases, c45)
+    offers = []  # each column's gain, right-hand weight and threshold
+    i = 0
+    while i < len(own):
+        column = cells.columns[own[i]]
+        right = right_cases = best_right = threshold = 0.0
+        least, tried, more = np.inf, 0, True
+        while more:
+            row, value = cells.rows[own[i]], cells.values[own[i]]
+            right += weights[row]
+            right_cases += weights[row] * labels[row]
+            i += 1
+            more = i < len(own) and cells.columns[own[i]] == column
+            below = cells.values[own[i]] if more else cells.minimums[column]
+            if below < value and min(right, total - right) >= min_leaf - TINY:
+                tried += 1
+                after = _impurity(right, right_cases, c45)
+                after += _impurity(total - right, cases - right_cases, c45)
+                if after < least:
+                    least, best_right, threshold = after, right, (value + below) / 2
+        if tried:
+            # C4.5 charges a column for the bits that name its threshold (Quinlan, 1996).
+            gain = before - least - (np.log2(tried) if c45 else 0.0)
+            if gain > TINY:
+                offers.append((column, gain, best_right, threshold))
+    return _choose(offers, total, c45)
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def _choose(
+    offers: list[tuple[int, float, float, float]], total: float, c45: bool
+) -> tuple[int, float]:
+    """CART takes the highest gain; C4.5 the highest gain ratio among gains of at least the mean."""
+    mean_gain = 0.0
+    for _, gain, _, _ in offers:
+        mean_gain += gain / len(offers)
+    best, choice = 0.0, (LEAF, 0.0)
+    for column, gain, right, threshold in offers:
+        merit = gain / _impurity(total, right, True) if c45 else gain
+        if gain >= mean_gain - TINY and merit > best + TINY:
+            best, choice = merit, (column, threshold)
+    return choice
+
+
+@njit(cache=True, nogil=True)
+def summed_votes(
+    columns: Integers,
+    thresholds: Floats,
+    left: Integers,
+    votes: Floats,
+    roots: Integers,
+    values: Floats,
+) -> Floats:
+    """Rows by classes, over trees laid end to end. `left` counts from each tree's root."""
+    sums = np.zeros((len(values), 2))
+    for root in roots:
+        for row in range(len(values)):
+            node = root
+            while left[node] != LEAF:
+                node = root + left[node] + (values[row, columns[node]] > thresholds[node])
+            sums[row, 0] += votes[node, 0]
+            sums[row, 1] += votes[node, 1]
+    return sums
