@@ -5,7 +5,7 @@ The names, types and positions in `cdm_columns.csv` are those of OHDSI's Common 
 """
 
 import csv
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -20,6 +20,7 @@ ARROW_TYPES = {
     "datetime": pa.timestamp("us"),
     "text": pa.string(),
 }
+VERSIONS = ("5.0", "5.1", "5.2", "5.3", "5.4")
 VOCABULARY_TABLES = frozenset(
     {
         "concept",
@@ -66,3 +67,9 @@ def table_schema(table: str, version: str = "5.4") -> pa.Schema:
     columns = [column for column in cdm_tables()[table].values() if version in column.positions]
     columns.sort(key=lambda column: column.positions[version])
     return pa.schema([(column.name, column.type) for column in columns])
+
+
+def nearest_version(table: str, columns: Collection[str]) -> str:
+    """The newest of the versions in which the table has the most of these columns."""
+    shared = {v: len(set(columns) & set(table_schema(table, v).names)) for v in VERSIONS}
+    return max(VERSIONS, key=lambda version: (shared[version], version))
