@@ -28,7 +28,7 @@ def densified(matrix: Any) -> Floats:
 
 @dataclass(frozen=True)
 class Table:
-    """Distinct training rows with labels of 0 or 1. A weight says how many cases a row counts as."""
+    """Distinct training rows with labels of 0 or 1. A row counts as often as its weight says."""
 
     values: Floats
     labels: Floats
@@ -81,7 +81,7 @@ class DenseClassifier(ClassifierMixin, BaseEstimator, ABC):
         self.classes_, labels = np.unique(y, return_inverse=True)
         if len(self.classes_) > 2:
             raise ValueError("Only binary classification is supported.")
-        weights = _check_sample_weight(sample_weight, X, np.float64, ensure_non_negative=True)
+        weights = _check_sample_weight(sample_weight, X, dtype=np.float64, ensure_non_negative=True)
         self._fit_together([self], Table.of(X, labels, weights))
         return self
 
