@@ -47,6 +47,12 @@ class Ranking:
         midpoints = np.maximum((upper + lower) / 2, np.nextafter(lower, upper))
         return np.append(midpoints, np.minimum(self.scores[-1:], 0))
 
+    @property
+    def doubled_midranks(self) -> Integers:
+        """Each row's rank from 0, averaged over its ties; doubling keeps it whole."""
+        tied = self.cases + self.non_cases
+        return (2 * np.cumsum(tied) - tied - 1)[self.step]
+
     def flagged(self, thresholds: Floats) -> tuple[Integers, Integers]:
         """The cases and the non-cases that score at least each threshold."""
         steps = np.searchsorted(-self.scores, -thresholds, side="right")

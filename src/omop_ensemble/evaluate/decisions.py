@@ -1,0 +1,92 @@
+"""What is chosen on out-of-fold predictions and then frozen. No test label reaches it."""
+
+from collections.abc import Iterable
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from pydantic import BaseModel, ConfigDict
+
+from omop_ensemble.data import Predictions
+from omop_ensemble.evaluate.intervals import NEGLIGIBLE
+from omop_ensemble.evaluate.ranking import Ranking
+from omop_ensemble.evaluate.sample import Mask
+from omop_ensemble.evaluate.thresholds import rule_name, threshold_on
+from omop_ensemble.study.evaluation import EvaluationSettings
+
+
+class _Frozen(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
+
+
+class Standing(_Frozen):
+    """One model out of fold. A vote has no thresholds: its members have."""
+
+    auroc: float
+    is_ensemble: bool
+    is_risk: bool
+    thresholds: dict[str, float]
+
+
+class Decisions(_Frozen):
+    prevalence: float
+    rules: tuple[str, ...]
+    models: dict[str, Standing]
+
+    @property
+    def best_base(self) -> str:
+        return self._best(name for name, model in self.models.items() if not model.is_ensemble)
+
+    @property
+    def best_ensemble(self) -> str | None:
+        """A vote only where no ensemble gives risks."""
+        ensembles = [name for name, model in self.models.items() if model.is_ensemble]
+        risks = [name for name in ensembles if self.models[name].is_risk]
+        return self._best(risks or ensembles) if ensembles else None
+
+    @property
+    def recommended(self) -> str:
+        base, ensemble = self.best_base, self.best_ensemble
+        if ensemble is None or not self.models[ensemble].is_risk:
+            return base
+        gain = self.models[ensemble].auroc - self.models[base].auroc
+        return ensemble if gain > NEGLIGIBLE else base
+
+    def keeping(self, names: Iterable[str]) -> Self:
+        """The decisions as they would be had only these models been trained."""
+        kept = set(names)
+        models = {name: model for name, model in self.models.items() if name in kept}
+        return self.model_copy(update={"models": models})
+
+    def flags(self, predictions: Predictions, rule: str) -> Mask:
+        """Entries by models: who is positive under the rule."""
+
+        def positive(name: str) -> Mask:
+            model = predictions.models[predictions.names.index(name)]
+            if model.is_risk:
+                return predictions.of(name) >= self.models[name].thresholds[rule]
+            return np.mean([positive(member) for member in model.members], axis=0) > 0.5
+
+        return np.column_stack([positive(name) for name in predictions.names])
+
+    def _best(self, names: Iterable[str]) -> str:
+        # Names settle ties, since a model file need not keep the models' order.
+        return max(sorted(names), key=lambda name: self.models[name].auroc)
+
+
+def decide(
+    out_of_fold: Predictions, labels: ArrayLike, settings: EvaluationSettings, *, balanced: bool
+) -> Decisions:
+    """`balanced` says that training resampled, which is the scale of a bare threshold."""
+    rules = {rule_name(rule, balanced): rule for rule in settings.thresholds}
+    models = {}
+    for model in out_of_fold.models:
+        ranking = Ranking.of(labels, out_of_fold.of(model.name))
+        thresholds = {name: threshold_on(ranking, rule, balanced) for name, rule in rules.items()}
+        models[model.name] = Standing(
+            auroc=ranking.auroc,
+            is_ensemble=model.is_ensemble,
+            is_risk=model.is_risk,
+            thresholds=thresholds if model.is_risk else {},
+        )
+    return Decisions(prevalence=np.asarray(labels).mean(), rules=tuple(rules), models=models)
