@@ -20,7 +20,8 @@ ARROW_TYPES = {
     "datetime": pa.timestamp("us"),
     "text": pa.string(),
 }
-VERSIONS = ("5.0", "5.1", "5.2", "5.3", "5.4")
+# Oldest first. Today's 5.3 orders condition_occurrence differently from the release 5.3.1.
+VERSIONS = ("5.0", "5.1", "5.2", "5.3.1", "5.3", "5.4")
 VOCABULARY_TABLES = frozenset(
     {
         "concept",
@@ -41,8 +42,9 @@ VOCABULARY_TABLES = frozenset(
 class Column:
     name: str
     type: pa.DataType
-    required: bool
+    required: bool  # in every version
     positions: Mapping[str, int]  # by CDM version, counted from 1
+    other_names: tuple[str, ...]  # what other versions call it
 
 
 @cache
@@ -50,18 +52,19 @@ def cdm_tables() -> dict[str, dict[str, Column]]:
     """Every column of any supported version, by table and name."""
     tables: dict[str, dict[str, Column]] = {}
     with Path(__file__).with_name("cdm_columns.csv").open(encoding="utf-8") as file:
-        for row in csv.DictReader(file):
-            positions = {
-                key.removeprefix("position_"): int(value)
-                for key, value in row.items()
-                if key.startswith("position_") and value
-            }
-            tables.setdefault(row["table"], {})[row["column"]] = Column(
-                row["column"], ARROW_TYPES[row["type"]], row["required"] == "yes", positions
-            )
+        rows = list(csv.DictReader(file))
+    former = {(row["table"], row["renamed_to"]): row["column"] for row in rows}
+    for row in rows:
+        table, name = row["table"], row["column"]
+        positions = {v: int(row[f"position_{v}"]) for v in VERSIONS if row[f"position_{v}"]}
+        other_names = tuple(filter(None, (row["renamed_to"], former.get((table, name)))))
+        tables.setdefault(table, {})[name] = Column(
+            name, ARROW_TYPES[row["type"]], row["required"] == "yes", positions, other_names
+        )
     return tables
 
 
+@cache
 def table_schema(table: str, version: str = "5.4") -> pa.Schema:
     """The table's columns in one version, in that version's order."""
     columns = [column for column in cdm_tables()[table].values() if version in column.positions]
@@ -72,4 +75,4 @@ def table_schema(table: str, version: str = "5.4") -> pa.Schema:
 def nearest_version(table: str, columns: Collection[str]) -> str:
     """The newest of the versions in which the table has the most of these columns."""
     shared = {v: len(set(columns) & set(table_schema(table, v).names)) for v in VERSIONS}
-    return max(VERSIONS, key=lambda version: (shared[version], version))
+    return max(reversed(VERSIONS), key=shared.__getitem__)

@@ -6,7 +6,7 @@ from functools import partial
 
 import pyarrow as pa
 
-from omop_ensemble.db.base import Database
+from omop_ensemble.db.base import Database, QueryError
 from omop_ensemble.db.spec import VOCABULARY_TABLES, cdm_tables, nearest_version, table_schema
 from omop_ensemble.errors import InputError
 
@@ -62,10 +62,10 @@ def write_cdm(
 def write_tables(
     tables: Mapping[str, Incoming],
     db: Database,
-    schema: str | None,
-    vocab_schema: str | None,
-    replace: bool,
-    progress: Progress | None,
+    schema: str | None = None,
+    vocab_schema: str | None = None,
+    replace: bool = False,
+    progress: Progress | None = None,
 ) -> Loaded:
     loaded = Loaded()
     with db.transaction():
@@ -83,12 +83,12 @@ def write_tables(
             if progress:
                 progress(name, done, len(tables))
             if name in existing:
-                db.execute(f"DROP TABLE {existing[name].sql}")
+                _drop(db, name, existing[name].sql)
             loaded.rows[name] = _write(db, db.quote(homes[name], name), name, table)
     return loaded
 
 
-def stored_columns(name: str, given: pa.Schema) -> pa.Schema:
+def _stored_columns(name: str, given: pa.Schema) -> pa.Schema:
     """The given columns, and the optional ones that the nearest CDM version adds.
 
     An absent required column stays absent: as NULLs, it would pass for a table with no events.
@@ -125,8 +125,15 @@ def _schema_to_fill(db: Database, name: str) -> str:
     return name.lower()
 
 
+def _drop(db: Database, name: str, table: str) -> None:
+    try:
+        db.execute(f"DROP TABLE {table}")  # without CASCADE: what depends on it is not ours
+    except QueryError as error:
+        raise InputError(f"Cannot replace {name}, so nothing was changed: {error.cause}") from None
+
+
 def _write(db: Database, target: str, name: str, table: Incoming) -> int:
-    columns = stored_columns(name, table.columns)
+    columns = _stored_columns(name, table.columns)
     db.execute(f"CREATE TABLE {target} ({db.column_definitions(columns)})")
     table.insert_into(target)
     count = db.scalar(f"SELECT count(*) FROM {target}")
