@@ -18,11 +18,21 @@ Labels = NDArray[np.int8]
 
 
 @dataclass(frozen=True)
+class Step:
+    """A row of the attrition table: what is left after a rule."""
+
+    rule: str
+    entries: int
+    persons: int
+
+
+@dataclass(frozen=True)
 class Population:
     """The cohort entries under study, sorted by person and index date.
 
     `entries` has the columns subject_id (int64), cohort_start_date (datetime64), label (int8),
-    time_at_risk (days), age (years; NaN if unknown), and gender, race and ethnicity (names).
+    age (years; NaN if unknown), gender, race and ethnicity (names), time_at_risk (days observed),
+    risk_end_date (the planned last day at risk) and left_early (observation ended before it).
     """
 
     entries: pd.DataFrame

@@ -29,7 +29,12 @@ class DataError(InputError):
 def suggest(word: object, choices: Iterable[str]) -> str:
     """A sentence offering the nearest valid spelling, or all of them where none is near."""
     valid = list(choices)
-    nearest = get_close_matches(str(word).lower(), valid, n=1)
+    lowered = {choice.lower(): choice for choice in valid}
+    nearest = get_close_matches(str(word).lower(), lowered, n=1)
     if nearest:
-        return f"Did you mean '{nearest[0]}'?"
+        return f"Did you mean '{lowered[nearest[0]]}'?"
     return f"Choose from: {', '.join(valid)}." if valid else "None is defined."
+
+
+def spelled(key: KeyPath) -> str:
+    return "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in key)[1:]

@@ -1,6 +1,5 @@
 """The base of every part of a study, and the small types that they share."""
 
-from collections.abc import Callable
 from typing import Annotated, Any, TypeVar
 
 from pydantic import (
@@ -10,7 +9,6 @@ from pydantic import (
     ConfigDict,
     Field,
     StrictInt,
-    ValidationInfo,
     model_validator,
 )
 
@@ -83,10 +81,3 @@ Range = Annotated[
 ]
 OneOrMore = Annotated[tuple[T, ...], BeforeValidator(as_list), Field(min_length=1)]
 Share = Annotated[float, Field(gt=0, lt=1)]
-
-
-def read_linked(path: str, info: ValidationInfo) -> str:
-    """The text of a file that the study names."""
-    assert info.context is not None
-    read: Callable[[str], str] = info.context["read"]
-    return read(path)

@@ -1,0 +1,117 @@
+"""Reading a study file, and pointing at the line of whatever is wrong in it."""
+
+import re
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic_core import ErrorDetails
+
+from omop_ensemble.errors import InputError, KeyPath, StudyError, spelled, suggest
+from omop_ensemble.study.concepts import ConceptSetDefinition
+from omop_ensemble.study.definition import Study
+from omop_ensemble.study.linked import read_text
+from omop_ensemble.study.outline import Outline, OutlineError, read_outline
+
+MAX_STUDY_BYTES = 2**20
+MAX_FAULTS_SHOWN = 10
+
+
+@dataclass(frozen=True)
+class StudyFile:
+    """A study with its source: `text` and `linked` are enough to read it again anywhere."""
+
+    study: Study
+    name: str
+    text: str
+    linked: Mapping[str, str]
+    outline: Outline
+
+    @contextmanager
+    def locating(self) -> Iterator[None]:
+        """Adds the file, line and key to a fault that a later stage finds in the study."""
+        try:
+            yield
+        except StudyError as error:
+            raise InputError(_located(self.name, self.outline, error.key, str(error))) from None
+
+
+def read_study(path: str | Path) -> StudyFile:
+    path = Path(path).expanduser()
+    text = read_text(path, MAX_STUDY_BYTES)
+    return parse_study(
+        text, str(path), lambda name: read_text(path.parent / name.replace("\\", "/"))
+    )
+
+
+def parse_study(text: str, name: str, read: Callable[[str], str]) -> StudyFile:
+    """`read` gives the text of a file that the study names, or raises InputError."""
+    try:
+        outline = read_outline(text)
+    except OutlineError as error:
+        raise InputError(f"{name}, line {error.line}: {error}") from None
+    if not isinstance(outline.content, dict):
+        raise InputError(f"{name} is not a study file. `omop-ensemble init` writes one to edit.")
+
+    linked: dict[str, str] = {}
+    context: dict[str, Any] = {"read": lambda file: linked.setdefault(file, read(file))}
+    try:
+        # Events refer to concept sets by name, so those are read first.
+        context["concepts"] = _Concepts.model_validate(outline.content, context=context).concepts
+        content = outline.content | {"concepts": context["concepts"]}
+        study = Study.model_validate(content, context=context)
+    except ValidationError as error:
+        raise InputError(_faults(name, outline, error)) from None
+    return StudyFile(study, name, text, linked, outline)
+
+
+class _Concepts(BaseModel):
+    model_config = ConfigDict(defer_build=True)
+    concepts: dict[str, ConceptSetDefinition] = {}
+
+
+def _faults(name: str, outline: Outline, error: ValidationError) -> str:
+    by_key: dict[KeyPath, str] = {}
+    for detail in error.errors():
+        key, message = _explained(detail)
+        by_key.setdefault(outline.nearest(key), message)
+    # A list whose item is wrong is also reported as too short; the item says it better.
+    keys = [key for key in by_key if (*key, 0) not in by_key]
+    keys.sort(key=lambda key: outline.lines[key])
+    return "\n".join(_located(name, outline, key, by_key[key]) for key in keys[:MAX_FAULTS_SHOWN])
+
+
+def _explained(detail: ErrorDetails) -> tuple[KeyPath, str]:
+    key, context = detail["loc"], detail.get("ctx", {})
+    match detail["type"]:
+        case "value_error":
+            return (*key, *getattr(context["error"], "key", ())), str(context["error"])
+        case "missing":
+            return key[:-1], f"the key '{key[-1]}' is required.{_HINTS.get(key[-1], '')}"
+        case "literal_error":
+            choices = re.findall("'([^']*)'", context["expected"])
+            given = str(detail["input"])[:60]
+            return key, f"'{given}' is not a valid choice. {suggest(given, choices)}"
+        case "model_type" | "dict_type":
+            return key, "must hold keys and values, as in {key: value}."
+        case "tuple_type":
+            return key, "must be a list, as in [a, b]."
+        case "too_short":
+            return key, "must not be empty."
+    return key, detail["msg"].replace("Input should", "must", 1) + "."
+
+
+_PRIOR_OUTCOME_HINT = (
+    " Say whether an entry with an earlier outcome stays: `prior_outcome: keep` or `drop`,"
+    " under `population`."
+)
+_HINTS: dict[str | int, str] = dict.fromkeys(("population", "prior_outcome"), _PRIOR_OUTCOME_HINT)
+
+
+def _located(name: str, outline: Outline, key: KeyPath, message: str) -> str:
+    key = outline.nearest(key)
+    place = f"{name}, line {outline.lines[key]}"
+    return f"{place}: {spelled(key)}: {message}" if key else f"{place}: {message}"

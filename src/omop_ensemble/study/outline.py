@@ -1,0 +1,86 @@
+"""YAML as plain values, with the line of every key."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from ruamel.yaml import YAML, MappingNode, Node, ScalarNode, SequenceNode
+from ruamel.yaml.error import MarkedYAMLError, YAMLError
+
+from omop_ensemble.errors import KeyPath
+
+MAX_DEPTH = 20
+MAX_VALUES = 200_000  # after aliases are expanded
+
+
+class OutlineError(Exception):
+    def __init__(self, message: str, line: int) -> None:
+        super().__init__(message)
+        self.line = line
+
+
+@dataclass
+class Outline:
+    content: Any = None
+    lines: dict[KeyPath, int] = field(default_factory=dict)
+
+    def nearest(self, key: KeyPath) -> KeyPath:
+        """As much of `key` as the file spells out; shorthand leaves some of its steps away."""
+        found: KeyPath = ()
+        for step in key:
+            if (*found, step) in self.lines:
+                found = (*found, step)
+        return found
+
+
+def read_outline(text: str) -> Outline:
+    yaml = YAML(typ="safe", pure=True)
+    yaml.max_depth = MAX_DEPTH
+    outline = Outline(lines={(): 1})
+    try:
+        root = yaml.compose(text)
+        outline.content = None if root is None else _value(root, (), outline.lines, yaml)
+    except MarkedYAMLError as error:
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        problem = str(error.problem).replace("\n", " ")
+        if "'\\t'" in problem:
+            problem = "indent with spaces, not tabs"
+        elif "maximum depth" in problem:
+            problem = f"nested more than {MAX_DEPTH} levels deep"
+        start = error.context_mark.line + 1 if error.context_mark else line
+        opened = f" ({error.context} from line {start})" if start != line else ""
+        raise OutlineError(f"not valid YAML: {problem}{opened}.", line) from None
+    except (YAMLError, AssertionError) as error:
+        raise OutlineError(f"not valid YAML: {str(error).splitlines()[0]}.", 1) from None
+    return outline
+
+
+def _value(node: Node, key: KeyPath, lines: dict[KeyPath, int], yaml: YAML) -> Any:
+    line = node.start_mark.line + 1
+    lines.setdefault(key, line)
+    if len(key) > MAX_DEPTH:
+        raise OutlineError(f"nested more than {MAX_DEPTH} levels deep.", line)
+    if len(lines) > MAX_VALUES:
+        raise OutlineError(f"the file expands to more than {MAX_VALUES:,} values.", line)
+    if isinstance(node, SequenceNode):
+        return [_value(child, (*key, i), lines, yaml) for i, child in enumerate(node.value)]
+    if isinstance(node, MappingNode):
+        return _mapping(node, key, lines, yaml)
+    try:
+        return yaml.constructor.construct_object(node)
+    except (ValueError, KeyError, IndexError):
+        raise OutlineError(f"cannot read the value '{node.value[:60]}'.", line) from None
+
+
+def _mapping(node: Node, key: KeyPath, lines: dict[KeyPath, int], yaml: YAML) -> dict[str, Any]:
+    mapping = {}
+    for name_node, child in node.value:
+        line = name_node.start_mark.line + 1
+        if not isinstance(name_node, ScalarNode):
+            raise OutlineError("a key must be text. Quote text that starts with { or [.", line)
+        name = name_node.value  # as typed, so that a rule may be called `2019` or `no`
+        if name in mapping:
+            first = lines[*key, name]
+            raise OutlineError(f"the key '{name}' is repeated; it is also on line {first}.", line)
+        lines[*key, name] = line
+        mapping[name] = _value(child, (*key, name), lines, yaml)
+    return mapping
