@@ -1,0 +1,1 @@
+"""From a CDM to a population and its covariates."""

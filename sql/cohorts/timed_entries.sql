@@ -1,0 +1,1 @@
+SELECT * FROM {{ entries }} WHERE index_datetime IS NOT NULL

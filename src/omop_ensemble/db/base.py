@@ -1,0 +1,174 @@
+"""What every engine offers. All SQL runs through a `Database`."""
+
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from datetime import date, datetime
+from typing import Any, ClassVar, Self
+
+import pyarrow as pa
+
+from omop_ensemble.errors import CdmError
+
+SQL_TYPES = {
+    pa.bool_(): "BOOLEAN",
+    pa.int8(): "SMALLINT",
+    pa.int32(): "INTEGER",
+    pa.int64(): "BIGINT",
+    pa.float32(): "REAL",
+    pa.float64(): "DOUBLE PRECISION",
+    pa.date32(): "DATE",
+    pa.timestamp("us"): "TIMESTAMP",
+    pa.string(): "VARCHAR",
+}
+
+
+class QueryError(Exception):
+    """The database refused a statement, or went away."""
+
+    def __init__(self, cause: str, sql: str) -> None:
+        super().__init__(f"{cause}\nThe statement was:\n{sql.strip()[:2000]}")
+        self.cause = cause
+
+
+@dataclass(frozen=True)
+class StoredColumn:
+    sql: str  # its quoted name
+    type: str  # as the engine names it, in upper case
+
+
+@dataclass(frozen=True)
+class StoredTable:
+    sql: str  # its quoted, qualified name
+    columns: Mapping[str, StoredColumn]  # by lower-case name, in stored order
+
+
+class Database(ABC):
+    """One session. Temporary tables live as long as it does."""
+
+    dialect: ClassVar[str]  # as OHDSI's SqlRender names it
+    label: str  # says where this is, without any password
+
+    @abstractmethod
+    def rows(self, sql: str) -> list[tuple[Any, ...]]:
+        """Runs one statement; for small results."""
+
+    @abstractmethod
+    def batches(self, sql: str, schema: pa.Schema) -> Iterator[pa.RecordBatch]:
+        """Streams a large result, whose columns are those of `schema` in order."""
+
+    @abstractmethod
+    def append(self, table: str, rows: pa.Table | pa.RecordBatchReader) -> None:
+        """Inserts in bulk, matching columns by name."""
+
+    @abstractmethod
+    def column_names(self, table: str) -> list[str]: ...
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+    @abstractmethod
+    def _stored_columns(self) -> list[tuple[str, str, str, str]]:
+        """The schema, table, name and type of each permanent column, in stored order."""
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def execute(self, sql: str) -> None:
+        self.rows(sql)
+
+    def scalar(self, sql: str) -> Any:
+        return self.rows(sql)[0][0]
+
+    def read(self, sql: str, schema: pa.Schema) -> pa.Table:
+        return pa.Table.from_batches(self.batches(sql, schema), schema)
+
+    def quote(self, *names: str) -> str:
+        """A name, or the parts of a qualified one, as SQL."""
+        return ".".join('"' + name.replace('"', '""') + '"' for name in names)
+
+    def literal(self, value: str | float | date | None) -> str:
+        if value is None:
+            return "NULL"
+        if isinstance(value, datetime):
+            return f"TIMESTAMP '{value.isoformat(' ')}'"
+        if isinstance(value, date):
+            return f"DATE '{value.isoformat()}'"
+        if isinstance(value, str):
+            return "'" + value.replace("\0", "").replace("'", "''") + "'"
+        return str(value)
+
+    def sql_type(self, arrow_type: pa.DataType) -> str:
+        return SQL_TYPES[arrow_type]
+
+    def column_definitions(self, schema: pa.Schema) -> str:
+        return ", ".join(f"{self.quote(f.name)} {self.sql_type(f.type)}" for f in schema)
+
+    def create_temp(self, name: str, select: str) -> None:
+        self.execute(f"CREATE TEMPORARY TABLE {name} AS {select}")
+        self.analyze(name)
+
+    def upload_temp(self, name: str, rows: pa.Table) -> None:
+        self.execute(f"CREATE TEMPORARY TABLE {name} ({self.column_definitions(rows.schema)})")
+        self.append(name, rows)
+        self.analyze(name)
+
+    def drop_temp(self, name: str) -> None:
+        self.execute(f"DROP TABLE IF EXISTS pg_temp.{name}")
+
+    def analyze(self, table: str) -> None:  # noqa: B027 - most engines keep their own statistics
+        """Tells the planner about a table that has just been filled."""
+
+    def check_temp_allowed(self) -> None:  # noqa: B027 - only a server can forbid it
+        """Refuses a session that cannot make temporary tables."""
+
+    def catalog(self) -> dict[str, dict[str, StoredTable]]:
+        """Tables and views by schema (as stored) and lower-case name."""
+        columns: dict[tuple[str, str], dict[str, StoredColumn]] = {}
+        for schema, table, name, kind in self._stored_columns():
+            stored = StoredColumn(self.quote(name), kind.upper())
+            columns.setdefault((schema, table), {})[name.lower()] = stored
+        catalog: dict[str, dict[str, StoredTable]] = {}
+        # Of two names that differ in case alone, the lower-case one is what plain SQL finds.
+        for schema, table in sorted(columns):
+            found = StoredTable(self.quote(schema, table), columns[schema, table])
+            catalog.setdefault(schema, {})[table.lower()] = found
+        return catalog
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        self.execute("BEGIN")
+        try:
+            yield
+        except BaseException:
+            self._roll_back()
+            raise
+        self.execute("COMMIT")
+
+    @contextmanager
+    def scratch(self) -> Iterator[None]:
+        """One unchanging view of the data. Whatever is done inside is undone."""
+        self.execute("BEGIN")
+        try:
+            yield
+        finally:
+            self._roll_back()
+
+    def _roll_back(self) -> None:
+        # If the connection is lost, so is the transaction; the first error is the one to show.
+        with suppress(QueryError):
+            self.execute("ROLLBACK")
+
+
+def bad_value(cause: str) -> CdmError:
+    """A stored value did not fit its column's type. The value itself may be a patient's."""
+    masked = re.sub(r"""["'].*["']|-?\b\d[\d.:e+-]*""", "…", cause.splitlines()[0])
+    return CdmError(
+        f"A stored value does not have the type that the CDM specifies ({masked}). "
+        "Mend the column, or export the table and `load` it to see the line."
+    )

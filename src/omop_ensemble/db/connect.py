@@ -1,0 +1,54 @@
+"""From what the user typed to an open database."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from omop_ensemble.db.base import Database
+from omop_ensemble.errors import InputError
+
+if TYPE_CHECKING:
+    from sqlalchemy import URL
+
+Address = str | Path
+_EXAMPLE = "postgresql://user@host:5432/database"
+
+
+def local_path(address: Address) -> Path | None:
+    """The file or folder that `address` names; None for a server."""
+    text = str(address)
+    if text.startswith("duckdb:///"):
+        return Path(text.removeprefix("duckdb:///")).expanduser()
+    # A mistyped URL must not be echoed as a path that does not exist: it may hold a password.
+    looks_remote = ":" in text[2:] or "password=" in text
+    return None if looks_remote and not Path(text).exists() else Path(text).expanduser()
+
+
+def open_database(
+    address: Address, *, writable: bool = False, threads: int | None = None
+) -> Database:
+    """`address` is a SQLAlchemy URL or the path of a DuckDB file."""
+    if path := local_path(address):
+        from omop_ensemble.db.duck import DuckDb
+
+        return DuckDb(path, writable=writable, threads=threads)
+    from omop_ensemble.db.postgres import Postgres
+
+    return Postgres(_postgres_url(str(address)))
+
+
+def _postgres_url(text: str) -> "URL":
+    from sqlalchemy import make_url
+    from sqlalchemy.exc import ArgumentError
+
+    try:
+        url = make_url(text)
+    except (ArgumentError, ValueError):
+        raise InputError(f"The database is neither a file nor a URL such as {_EXAMPLE}.") from None
+    if url.get_backend_name() not in {"postgresql", "postgres"}:
+        raise InputError(
+            f"'{url.get_backend_name()}' is not a supported database. "
+            f"Give a DuckDB file or a URL such as {_EXAMPLE}."
+        )
+    if "@" in f"{url.host}{url.database}":
+        raise InputError("The URL holds more than one @. In a password, write it as %40.")
+    return url

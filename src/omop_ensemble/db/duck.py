@@ -1,0 +1,114 @@
+"""DuckDB."""
+
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import duckdb
+import pyarrow as pa
+
+from omop_ensemble.db.base import Database, QueryError, bad_value
+from omop_ensemble.errors import InputError
+
+_BATCH_ROWS = 1_000_000
+# Hospital servers are offline, and we never call the network.
+_CONFIG: dict[str, Any] = {
+    "autoinstall_known_extensions": False,
+    "autoload_known_extensions": False,
+}
+
+
+class DuckDb(Database):
+    dialect = "duckdb"
+
+    def __init__(
+        self, path: Path | None = None, *, writable: bool = False, threads: int | None = None
+    ) -> None:
+        """Without a path, an empty database that is gone when closed."""
+        self.label = str(path or "memory")
+        if path and not writable and not path.exists():
+            raise InputError(f"There is no file {path}.")
+        is_new = bool(path and not path.exists())
+        try:
+            self.connection = duckdb.connect(
+                str(path or ":memory:"), read_only=bool(path) and not writable, config=_CONFIG
+            )
+        except duckdb.Error as error:
+            raise InputError(_why_not_opened(self.label, str(error))) from None
+        if path and is_new:
+            path.chmod(0o600)
+        # The default is beside the file, where we may not write and patient rows must not stay.
+        self._spill = tempfile.TemporaryDirectory(prefix="omop-ensemble-")
+        self.execute(f"SET temp_directory = {self.literal(self._spill.name)}")
+        self.execute("SET enable_progress_bar = false")
+        self.execute("SET TimeZone = 'UTC'")
+        if threads:
+            self.execute(f"SET threads = {threads}")
+
+    def rows(self, sql: str) -> list[tuple[Any, ...]]:
+        with _explained(sql):
+            return self.connection.execute(sql).fetchall()
+
+    def batches(self, sql: str, schema: pa.Schema) -> Iterator[pa.RecordBatch]:
+        with _explained(sql), self.connection.sql(sql).to_arrow_reader(_BATCH_ROWS) as reader:
+            for batch in reader:
+                yield batch.rename_columns(schema.names).cast(schema)
+
+    def append(self, table: str, rows: pa.Table | pa.RecordBatchReader) -> None:
+        sql = f"INSERT INTO {table} BY NAME SELECT * FROM oe_appended"
+        self.connection.register("oe_appended", rows)
+        self.execute(sql)
+        self.connection.unregister("oe_appended")
+
+    def column_names(self, table: str) -> list[str]:
+        return [name for name, *_ in self.rows(f"DESCRIBE {table}")]
+
+    def drop_temp(self, name: str) -> None:
+        self.execute(f"DROP TABLE IF EXISTS temp.main.{name}")
+
+    def quote(self, *names: str) -> str:
+        # In results.duckdb, a bare `results.` could mean the file or the schema.
+        if len(names) == 2:
+            names = (self._file_name, *names)
+        return super().quote(*names)
+
+    @cached_property
+    def _file_name(self) -> str:
+        return self.scalar("SELECT current_database()")
+
+    def close(self) -> None:
+        self.connection.close()
+        self._spill.cleanup()
+
+    def _stored_columns(self) -> list[tuple[str, str, str, str]]:
+        return self.rows(
+            "SELECT schema_name, table_name, column_name, data_type FROM duckdb_columns() "
+            "WHERE database_name = current_database() AND NOT internal ORDER BY column_index"
+        )
+
+
+@contextmanager
+def _explained(sql: str) -> Iterator[None]:
+    try:
+        yield
+    except duckdb.ConversionException as error:
+        raise bad_value(str(error)) from None
+    except duckdb.InterruptException:
+        raise KeyboardInterrupt from None
+    except (duckdb.Error, OSError) as error:
+        # An error in the middle of a stream arrives through Arrow, as an OSError.
+        if "Conversion Error" in str(error):
+            raise bad_value(str(error)) from None
+        raise QueryError(str(error).splitlines()[0], sql) from None
+
+
+def _why_not_opened(path: str, cause: str) -> str:
+    if "lock" in cause.lower() or "different configuration" in cause:
+        return (
+            f"{path} is in use, and DuckDB lets only one writer open a file. "
+            "Wait for the other run or close the other connection."
+        )
+    return f"Cannot open {path} as a DuckDB database: {cause.splitlines()[0]}"

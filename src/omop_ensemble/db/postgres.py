@@ -1,0 +1,168 @@
+"""PostgreSQL. Bulk rows travel by COPY in both directions."""
+
+import io
+import tempfile
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from typing import Any, TypeVar
+
+import psycopg2
+import pyarrow as pa
+import pyarrow.csv
+from sqlalchemy import URL, NullPool, create_engine
+from sqlalchemy.exc import SQLAlchemyError
+
+from omop_ensemble.db.base import Database, QueryError, bad_value
+from omop_ensemble.errors import CdmError, InputError
+
+T = TypeVar("T")
+_COPY_ROWS = 250_000
+_SESSION = {
+    "TimeZone": "UTC",
+    "DateStyle": "ISO",
+    "standard_conforming_strings": "on",
+    "extra_float_digits": "3",
+    "jit": "off",  # compiling takes longer than most of these queries
+    "work_mem": "256MB",
+    "temp_buffers": "256MB",
+    # Ends our query if we are killed. Old servers, and those on Windows, lack the setting.
+    "client_connection_check_interval": "2s",
+}
+
+
+class Postgres(Database):
+    dialect = "postgresql"
+
+    def __init__(self, url: URL) -> None:
+        url = url.set(drivername="postgresql+psycopg2")
+        defaults = {"application_name": "omop-ensemble", "connect_timeout": "15"}
+        url = url.set(query=defaults | dict(url.query) | {"client_encoding": "utf8"})
+        try:
+            engine = create_engine(url, poolclass=NullPool, isolation_level="AUTOCOMMIT")
+            self._pooled = engine.raw_connection()
+        except (SQLAlchemyError, psycopg2.Error) as error:
+            cause = " ".join(str(getattr(error, "orig", error)).split())
+            raise InputError(f"Cannot connect to Postgres: {cause}") from None
+        self.connection: Any = self._pooled.driver_connection
+        info = self.connection.info
+        self.label = f"postgresql://{info.host}:{info.port}/{info.dbname}"
+        self._waiter = ThreadPoolExecutor(1)
+        for name, value in _SESSION.items():
+            with suppress(QueryError, CdmError):
+                self.execute(f"SET {name} = '{value}'")
+
+    def rows(self, sql: str) -> list[tuple[Any, ...]]:
+        def fetch(cursor: Any) -> list[tuple[Any, ...]]:
+            cursor.execute(sql)
+            return cursor.fetchall() if cursor.description else []
+
+        return self._run(sql, fetch)
+
+    def batches(self, sql: str, schema: pa.Schema) -> Iterator[pa.RecordBatch]:
+        copy = f"COPY ({sql}\n) TO STDOUT (FORMAT csv)"
+        with tempfile.TemporaryFile(buffering=2**20) as spool:  # nameless, so never left behind
+            self._run(sql, lambda cursor: cursor.copy_expert(copy, spool))
+            if spool.tell():
+                spool.seek(0)
+                yield from _parsed(spool, schema)
+
+    def append(self, table: str, rows: pa.Table | pa.RecordBatchReader) -> None:
+        columns = ", ".join(self.quote(name) for name in rows.schema.names)
+        copy = f"COPY {table} ({columns}) FROM STDIN (FORMAT csv)"
+        for batch in rows.to_batches(_COPY_ROWS) if isinstance(rows, pa.Table) else rows:
+            self._copy_in(copy, batch)
+
+    def _copy_in(self, copy: str, batch: pa.RecordBatch) -> None:
+        text = io.BytesIO()
+        pyarrow.csv.write_csv(batch, text, pyarrow.csv.WriteOptions(include_header=False))
+        text.seek(0)
+        self._run(copy, lambda cursor: cursor.copy_expert(copy, text, size=2**20))
+
+    def column_names(self, table: str) -> list[str]:
+        names = self.rows(
+            f"SELECT attname FROM pg_attribute WHERE attrelid = {self.literal(table)}::regclass "
+            "AND attnum > 0 AND NOT attisdropped ORDER BY attnum"
+        )
+        return [name for (name,) in names]
+
+    def analyze(self, table: str) -> None:
+        self.execute(f"ANALYZE {table}")
+
+    def check_temp_allowed(self) -> None:
+        [(role, database, allowed, is_standby)] = self.rows(
+            "SELECT current_user, current_database(), "
+            "has_database_privilege(current_database(), 'TEMP'), pg_is_in_recovery()"
+        )
+        if is_standby:
+            raise CdmError("A standby server cannot hold temporary tables. Use the primary.")
+        if not allowed:
+            raise CdmError(
+                "Cohorts are built in temporary tables, which this role may not create. Ask for: "
+                f"GRANT TEMPORARY ON DATABASE {self.quote(database)} TO {self.quote(role)};"
+            )
+
+    @contextmanager
+    def scratch(self) -> Iterator[None]:
+        with super().scratch():
+            # Temporary tables count as writing, also for a role that is read-only by default.
+            self.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ WRITE")
+            yield
+
+    def close(self) -> None:
+        self._waiter.shutdown()
+        self._pooled.invalidate()
+
+    def _stored_columns(self) -> list[tuple[str, str, str, str]]:
+        # Unlike information_schema, this lists materialised views, and tables that we may not
+        # read: those are to be refused, not taken for absent.
+        return self.rows(
+            "SELECT n.nspname, c.relname, a.attname, format_type(a.atttypid, NULL) "
+            "FROM pg_attribute a JOIN pg_class c ON c.oid = a.attrelid "
+            "JOIN pg_namespace n ON n.oid = c.relnamespace "
+            "WHERE c.relkind IN ('r', 'p', 'v', 'm', 'f') AND a.attnum > 0 AND NOT a.attisdropped "
+            "AND n.nspname !~ '^pg_' AND n.nspname <> 'information_schema' ORDER BY a.attnum"
+        )
+
+    def _run(self, sql: str, action: Callable[[Any], T]) -> T:
+        """Waits on another thread, because libpq does not return for Ctrl-C."""
+        try:
+            with self.connection.cursor() as cursor:
+                pending = self._waiter.submit(action, cursor)
+                try:
+                    return pending.result()
+                finally:
+                    if not pending.done():
+                        self.connection.cancel()
+                        pending.exception()
+        except psycopg2.Error as error:
+            raise self._explained(error, sql) from None
+
+    def _explained(self, error: Any, sql: str) -> Exception:
+        # The primary message alone: DETAIL and CONTEXT can quote a row.
+        cause = error.diag.message_primary or " ".join(str(error).split())
+        if isinstance(error, psycopg2.DataError):
+            return bad_value(cause)
+        if error.pgcode == "42501":
+            return CdmError(
+                f"Postgres says: {cause}. To read a CDM, ask for USAGE on its schemas and SELECT "
+                "on their tables; to write results or load data, for CREATE."
+            )
+        return QueryError(cause, sql)
+
+
+def _parsed(text: Any, schema: pa.Schema) -> Iterator[pa.RecordBatch]:
+    has_text = pa.string() in schema.types
+    return pyarrow.csv.open_csv(
+        text,
+        pyarrow.csv.ReadOptions(column_names=schema.names, block_size=16 * 2**20),
+        pyarrow.csv.ParseOptions(newlines_in_values=has_text, ignore_empty_lines=False),
+        pyarrow.csv.ConvertOptions(
+            column_types=schema,
+            null_values=[""],
+            true_values=["t"],
+            false_values=["f"],
+            strings_can_be_null=True,
+            quoted_strings_can_be_null=False,
+        ),
+    )

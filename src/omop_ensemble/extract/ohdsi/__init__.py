@@ -1,0 +1,1 @@
+"""Cohorts made with OHDSI's tools: ATLAS definitions and their SQL."""
