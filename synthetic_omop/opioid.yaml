@@ -40,9 +40,9 @@ operations:
   leg_fracture:     {weight: 3, specialty: 38004465, concepts: [4195117, 2005479]}
 
 visits:
-  - {days: [-1500, -181], mean: 2, detail: 0.15}
+  - {days: [-1500, -181], mean: 2, detail: 0.06}
   - {days: [-180, -3], mean: 4, detail: 1}
-  - {days: [15, 730], mean: 3, detail: 0.15}
+  - {days: [15, 730], mean: 3, detail: 0.06}
 
 codes:
   condition:   {count: 12000, per_visit: 8.8}

@@ -18,7 +18,7 @@ operations:
   general:     {weight: 24, specialty: 38004447, concepts: [4242997, 4164907, 4198190]}
   orthopaedic: {weight: 28, specialty: 38004465, concepts: [43531648, 4211987, 4106397]}
   vascular:    {weight: 11, specialty: 38004496, concepts: [4301351]}
-  urology:     {weight: 10, specialty: 38004474, concepts: [4096783]}
+  urology:     {weight: 10, specialty: 38004474, concepts: [4301351]}
   spine:       {weight: 8, specialty: 38004459, concepts: [4208113, 4312605]}
   gynaecology: {weight: 7, specialty: 38004461, concepts: [4021531, 4297990], female: true}
   thoracic:    {weight: 6, specialty: 38004473, concepts: [4096152, 4070880]}

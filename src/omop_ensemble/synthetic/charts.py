@@ -62,6 +62,10 @@ class Charts:
         inside = self.rng.integers(*window, self.size, endpoint=True)
         return np.select([draw < EDGE_SHARE, draw > 1 - EDGE_SHARE], window, inside)
 
+    def phases(self, day: Integers) -> Floats:
+        """Any time of day, but on day 0 before the operation."""
+        return self.rng.random(len(day)) * np.where(day == 0, 0.5, 1)
+
     def score(self, effects: Effects) -> Floats:
         """The weighted sum of features and their products."""
         total = np.zeros(self.size)
@@ -74,9 +78,8 @@ class Charts:
     ) -> None:
         """One record for each chosen patient. Values are one for all, or one for each patient."""
         day = np.maximum(day, self.first_day)
-        phase = self.rng.random(self.size) * np.where(day == 0, 0.5, 1)
         self.records[domain].append(
-            self._rows(who, {"concept": concept, "day": day, "phase": phase, **more})
+            self._rows(who, {"concept": concept, "day": day, "phase": self.phases(day), **more})
         )
 
     def record_any(
@@ -92,10 +95,10 @@ class Charts:
         day: ArrayLike,
         concept: ArrayLike = OUTPATIENT,
         nights: ArrayLike = 0,
-        detail: float = 0.1,
+        detail: float = 0.05,
     ) -> None:
         columns = {"concept": concept, "day": day, "nights": nights, "detail": detail}
-        self.visits.append(self._rows(who & (day >= self.first_day), columns))
+        self.visits.append(self._rows(who & (np.asarray(day) >= self.first_day), columns))
 
     def forget_visits(self, who: Mask, window: Window) -> None:
         self.visits = [

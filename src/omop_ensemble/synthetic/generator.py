@@ -19,7 +19,7 @@ from omop_ensemble.synthetic.tables import ClinicalTables, Columns, providers
 from omop_ensemble.synthetic.vocabulary import Vocabulary
 
 MAX_PERSONS = 1_000_000
-BLOCK = 8192
+BLOCK = 4096
 COURSES = {"opioid": opioid.write_charts, "transfusion": transfusion.write_charts}
 FROM_EHR = 32817
 CDM_5_4 = 756265
@@ -84,12 +84,12 @@ def _fates(scenario: Scenario, persons: int, rng: np.random.Generator) -> NDArra
 def _typed(table: str, columns: Columns) -> pa.Table:
     """The columns in the CDM's order and types, with NaN as NULL."""
     schema = table_schema(table)
-    return pa.table(
-        {
-            name: pa.array(columns[name], from_pandas=True).cast(schema.field(name).type)
-            for name in sorted(columns, key=schema.get_field_index)
-        }
-    )
+    typed = {}
+    for name in sorted(columns, key=schema.get_field_index):
+        # A copy, because a view of one column would keep its whole frame in memory.
+        values = np.array(columns[name])
+        typed[name] = pa.array(values, from_pandas=True).cast(schema.field(name).type)
+    return pa.table(typed)
 
 
 def _numbered(tables: dict[str, pa.Table]) -> dict[str, pa.Table]:

@@ -34,7 +34,7 @@ def record_long_tail(charts: Charts) -> Floats:
                 "person": person[at],
                 "concept": np.where(mapped, FIRST_ID[domain] + code, 0),
                 "day": day[at],
-                "phase": rng.random(size) / 2,
+                "phase": charts.phases(day[at]),
             }
         )
         if domain == "measurement":

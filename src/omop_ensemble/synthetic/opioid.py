@@ -3,7 +3,7 @@
 import numpy as np
 
 from omop_ensemble.data import Floats, Integers
-from omop_ensemble.synthetic.charts import EMERGENCY_ADMISSION, INPATIENT, Charts, Mask
+from omop_ensemble.synthetic.charts import ELIGIBLE, EMERGENCY_ADMISSION, INPATIENT, Charts, Mask
 from omop_ensemble.synthetic.patients import (
     Patients,
     Surgery,
@@ -23,7 +23,7 @@ def write_charts(charts: Charts) -> tuple[Patients, Floats, Mask]:
     _operate(charts, surgery)
     plan_routine_visits(charts)
     _admit(charts)
-    leaves_early = charts.chance(0.03)
+    leaves_early = charts.fated(ELIGIBLE) & charts.chance(0.03)
     _plan_required_visits(charts, leaves_early)
     risk = draw_history(charts, surgery, never={})
     outcome = charts.chance(risk)
