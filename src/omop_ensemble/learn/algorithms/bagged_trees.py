@@ -46,5 +46,10 @@ ALGORITHM = Algorithm(
     default_grid=lambda rows: {"n_estimators": [25, 50, 100], "min_samples_leaf": [20, 5, 1]},
     predict_grid=share_fits,
     needs_calibration=True,
-    refusal=Limits("every node of every deep tree tries every column", 100_000, 5_000),
+    refusal=Limits(
+        "every node of every deep tree tries every column",
+        rows=100_000,
+        columns=5_000,
+        stored=2_000_000,
+    ),
 )

@@ -14,7 +14,7 @@ from omop_ensemble.data import Floats, Integers
 from omop_ensemble.learn.algorithms.base import Algorithm
 from omop_ensemble.learn.algorithms.dense import Limits, Table, share_fits
 from omop_ensemble.learn.algorithms.exact_trees import LEAF, Tree, cells_of, grow
-from omop_ensemble.learn.algorithms.tree_vote import NO_DEPTH_LIMIT, TreeVote, votes_of
+from omop_ensemble.learn.algorithms.tree_vote import NO_DEPTH_LIMIT, TreeVote, vote_share, votes_of
 
 
 class BoostedC50(TreeVote):
@@ -46,7 +46,7 @@ class BoostedC50(TreeVote):
             # Confidence in each class: the leaf's cases and one more, shared out as at the root.
             prior = tree.totals[0] / tree.totals[0].sum()
             shares = (tree.totals + prior) / (tree.totals.sum(axis=1, keepdims=True) + 1)
-            tree = tree._replace(totals=shares)
+            tree = tree._replace(totals=shares, gains=tree.gains * _live_splits(tree.left))
             wrong = votes_of(tree, table.values).argmax(axis=1) != table.labels
             error, total = weights[wrong].sum(), weights.sum()
             useless = error >= 0.49 * total or tree.left[0] == LEAF
@@ -59,6 +59,27 @@ class BoostedC50(TreeVote):
             moved = (total / 2 - error) / 2
             raised = weights + moved * table.weights / table.weights[wrong].sum()
             weights = np.where(wrong, raised, weights * (1 - moved / (total - error)))
+
+    def _risk(self, values: Floats) -> Floats:
+        """One tree gives its confidence. Of several, each backs only the class that it predicts."""
+        trees = Tree(*self.nodes_)
+        if len(self.roots_) > 1:
+            backed = trees.totals == trees.totals.max(axis=1, keepdims=True)
+            trees = trees._replace(totals=trees.totals * backed)
+        return vote_share(trees, self.roots_, values)
+
+
+@njit(cache=True, nogil=True)
+def _live_splits(left: Integers) -> Floats:
+    """1 at each split that pruning has not cut off."""
+    reached = np.zeros(len(left))
+    reached[0] = 1
+    for node in range(len(left)):
+        if left[node] == LEAF:
+            reached[node] = 0
+        else:
+            reached[left[node]] = reached[left[node] + 1] = reached[node]
+    return reached
 
 
 @njit(cache=True, nogil=True)
@@ -119,5 +140,10 @@ ALGORITHM = Algorithm(
     default_grid=lambda rows: {"n_estimators": [10, 20, 40], "confidence": [0.05, 0.25, 0.5]},
     predict_grid=share_fits,
     needs_calibration=True,
-    refusal=Limits("every node of every deep tree tries every column", 100_000, 5_000),
+    refusal=Limits(
+        "every node of every deep tree tries every column",
+        rows=100_000,
+        columns=5_000,
+        stored=2_000_000,
+    ),
 )

@@ -21,9 +21,13 @@ BLOCK_ROWS = 2048
 
 
 def densified(matrix: Any) -> Floats:
-    """Rounded to float32, so that a DataFrame and the pipeline's matrix give the same model."""
     array = matrix.toarray() if issparse(matrix) else matrix
-    return np.ascontiguousarray(array, dtype=np.float32).astype(np.float64)
+    return np.ascontiguousarray(array, dtype=np.float64)
+
+
+def shares_of(importances: Any) -> Floats:
+    """They sum to 1, unless the model uses no column at all."""
+    return importances / (importances.sum() or 1.0)
 
 
 @dataclass(frozen=True)
@@ -131,6 +135,7 @@ class Limits:
     why: str
     rows: int
     columns: int
+    stored: int = MAX_CELLS
     # For a learner that gives every column a say, and so cannot pass over nearly empty ones.
     uses_every_column: bool = False
 
@@ -146,6 +151,8 @@ class Limits:
                 f"{rows:,} rows by {columns:,} columns exceed its limit of {MAX_CELLS:,} cells: "
                 f"it holds the whole table in memory, zeros included. {narrow}"
             )
+        if stored > self.stored:
+            return f"{stored:,} values exceed its limit of {self.stored:,}: {self.why}. {narrow}"
         if self.uses_every_column and stored < 10 * columns:
             return (
                 f"The data are too sparse, with {stored / columns:.1f} values per column where it "

@@ -27,6 +27,7 @@ class Tree(NamedTuple):
     thresholds: Floats  # greater values go right
     left: Integers  # LEAF at a leaf
     totals: Floats  # nodes by classes
+    gains: Floats  # how far the split lowers the impurity
 
 
 def cells_of(values: Floats) -> Cells:
@@ -48,9 +49,10 @@ def grow(
         order[count] = cell
         count += weights[cells.rows[cell]] > 0
     room = 2 * len(labels)
-    tree = Tree(np.zeros(room, np.int64), np.zeros(room), np.full(room, LEAF), np.zeros((room, 2)))
+    columns, left = np.zeros(room, np.int64), np.full(room, LEAF)
+    thresholds, totals, gains = np.zeros(room), np.zeros((room, 2)), np.zeros(room)
     for row in range(len(labels)):
-        tree.totals[0, int(labels[row])] += weights[row]
+        totals[0, int(labels[row])] += weights[row]
     scratch = np.empty(count, np.int64)
     sent_right_by = np.full(len(labels), LEAF)
 
@@ -58,31 +60,29 @@ def grow(
     pending = [(0, 0, 0, count)]
     while pending:
         node, depth, start, end = pending.pop()
-        others, cases = tree.totals[node, 0], tree.totals[node, 1]
+        others, cases = totals[node, 0], totals[node, 1]
         if depth == max_depth or min(others, cases) < TINY or others + cases < 2 * min_leaf:
             continue
         own = order[start:end]
-        column, threshold = _best_split(cells, own, labels, weights, others, cases, min_leaf, c45)
+        column, threshold, gain = _best_split(
+            cells, own, labels, weights, others, cases, min_leaf, c45
+        )
         if column == LEAF:
             continue
-        tree.columns[node], tree.thresholds[node], tree.left[node] = column, threshold, size
+        columns[node], thresholds[node], left[node], gains[node] = column, threshold, size, gain
         for cell in own:
             if cells.columns[cell] == column and cells.values[cell] > threshold:
                 row = cells.rows[cell]
                 sent_right_by[row] = node
-                tree.totals[size + 1, int(labels[row])] += weights[row]
-        tree.totals[size, 0] = max(others - tree.totals[size + 1, 0], 0.0)
-        tree.totals[size, 1] = max(cases - tree.totals[size + 1, 1], 0.0)
+                totals[size + 1, int(labels[row])] += weights[row]
+        totals[size, 0] = max(others - totals[size + 1, 0], 0.0)
+        totals[size, 1] = max(cases - totals[size + 1, 1], 0.0)
         middle = start + _partition(own, cells.rows, sent_right_by, node, scratch)
         pending.append((size, depth + 1, start, middle))
         pending.append((size + 1, depth + 1, middle, end))
         size += 2
-    return Tree(
-        tree.columns[:size].copy(),
-        tree.thresholds[:size].copy(),
-        tree.left[:size].copy(),
-        tree.totals[:size].copy(),
-    )
+    used = np.arange(size)
+    return Tree(columns[used], thresholds[used], left[used], totals[used], gains[used])
 
 
 @njit(cache=True, nogil=True)
@@ -122,17 +122,19 @@ def _best_split(
     cases: float,
     min_leaf: float,
     c45: bool,
-) -> tuple[int, float]:
+) -> tuple[int, float, float]:
     total = others + cases
     if c45:
         min_leaf = max(min_leaf, min(25.0, 0.05 * total))
     before = _impurity(total, cases, c45)
+    # No split gains more than its chi-square times a constant, which spares most logarithms.
+    ceiling = total / (cases * others * np.log(2)) if c45 else 2 / total
     offers = []  # each column's gain, right-hand weight and threshold
     i = 0
     while i < len(own):
         column = cells.columns[own[i]]
         right = right_cases = best_right = threshold = 0.0
-        least, tried, more = np.inf, 0, True
+        best_gain, tried, more = 0.0, 0, True
         while more:
             row, value = cells.rows[own[i]], cells.values[own[i]]
             right += weights[row]
@@ -142,13 +144,16 @@ def _best_split(
             below = cells.values[own[i]] if more else cells.minimums[column]
             if below < value and min(right, total - right) >= min_leaf - TINY:
                 tried += 1
-                after = _impurity(right, right_cases, c45)
-                after += _impurity(total - right, cases - right_cases, c45)
-                if after < least:
-                    least, best_right, threshold = after, right, (value + below) / 2
+                excess = right_cases * total - right * cases
+                if ceiling * excess * excess <= best_gain * right * (total - right):
+                    continue
+                gain = before - _impurity(right, right_cases, c45)
+                gain -= _impurity(total - right, cases - right_cases, c45)
+                if gain > best_gain:
+                    best_gain, best_right, threshold = gain, right, (value + below) / 2
         if tried:
             # C4.5 charges a column for the bits that name its threshold (Quinlan, 1996).
-            gain = before - least - (np.log2(tried) if c45 else 0.0)
+            gain = best_gain - (np.log2(tried) if c45 else 0.0)
             if gain > TINY:
                 offers.append((column, gain, best_right, threshold))
     return _choose(offers, total, c45)
@@ -157,29 +162,23 @@ def _best_split(
 @njit(cache=True, nogil=True, error_model="numpy")
 def _choose(
     offers: list[tuple[int, float, float, float]], total: float, c45: bool
-) -> tuple[int, float]:
+) -> tuple[int, float, float]:
     """CART takes the highest gain; C4.5 the highest gain ratio among gains of at least the mean."""
     mean_gain = 0.0
     for _, gain, _, _ in offers:
         mean_gain += gain / len(offers)
-    best, choice = 0.0, (LEAF, 0.0)
+    best, choice = 0.0, (LEAF, 0.0, 0.0)
     for column, gain, right, threshold in offers:
         merit = gain / _impurity(total, right, True) if c45 else gain
         if gain >= mean_gain - TINY and merit > best + TINY:
-            best, choice = merit, (column, threshold)
+            best, choice = merit, (column, threshold, gain)
     return choice
 
 
 @njit(cache=True, nogil=True)
-def summed_votes(
-    columns: Integers,
-    thresholds: Floats,
-    left: Integers,
-    votes: Floats,
-    roots: Integers,
-    values: Floats,
-) -> Floats:
+def summed_votes(trees: Tree, roots: Integers, values: Floats) -> Floats:
     """Rows by classes, over trees laid end to end. `left` counts from each tree's root."""
+    columns, thresholds, left, votes, _ = trees
     sums = np.zeros((len(values), 2))
     for root in roots:
         for row in range(len(values)):

@@ -11,7 +11,13 @@ from sklearn.utils._param_validation import Interval
 
 from omop_ensemble.data import Floats, Integers
 from omop_ensemble.learn.algorithms.base import Algorithm
-from omop_ensemble.learn.algorithms.dense import DenseClassifier, Limits, Table, share_fits
+from omop_ensemble.learn.algorithms.dense import (
+    DenseClassifier,
+    Limits,
+    Table,
+    share_fits,
+    shares_of,
+)
 from omop_ensemble.learn.algorithms.discriminant import discriminant_line
 from omop_ensemble.learn.algorithms.mars_forward import forward_pass
 
@@ -56,12 +62,16 @@ class FlexibleDiscriminant(DenseClassifier):
             best = min(subsets[: model.max_terms], key=lambda subset: subset.gcv)
             slope, intercept = discriminant_line(best.coef @ basis[best.kept], table)
             model.terms_ = [terms[i] for i in best.kept]
-            model.coef_ = slope * best.coef
+            model.term_coef_ = slope * best.coef
             model.intercept_ = intercept
+            importances = np.zeros(table.values.shape[1])
+            for term, effect in zip(model.terms_, best.effects, strict=True):
+                importances[[column for column, _, _ in term]] += effect
+            model.feature_importances_ = shares_of(importances)
 
     def _risk(self, values: Floats) -> Floats:
         log_odds = np.full(len(values), self.intercept_)
-        for term, coef in zip(self.terms_, self.coef_, strict=True):
+        for term, coef in zip(self.terms_, self.term_coef_, strict=True):
             hinges = [np.maximum(sign * (values[:, i] - knot), 0) for i, knot, sign in term]
             log_odds += coef * np.prod(hinges, axis=0)
         return expit(log_odds)
@@ -71,6 +81,7 @@ class FlexibleDiscriminant(DenseClassifier):
 class _Subset:
     kept: Integers
     coef: Floats
+    effects: Floats  # the rise in squared error if each term were dropped
     gcv: float
 
 
@@ -95,10 +106,11 @@ def _backward_pass(basis: Floats, table: Table, knot_cost: int) -> list[_Subset]
         error = max(total - coef @ moments[kept], 1e-12 * total)
         free = cases - 1 - len(kept) * (1 + knot_cost / 2)
         gcv = cases * error / free**2 if free > 0 else np.inf
-        subsets.append(_Subset(kept + 1, coef / lengths[kept], gcv))
+        effects = coef**2 / np.diag(inverse)
+        subsets.append(_Subset(kept + 1, coef / lengths[kept], effects, gcv))
         if not len(kept):
             return subsets[::-1]
-        kept = np.delete(kept, np.argmin(coef**2 / np.diag(inverse)))
+        kept = np.delete(kept, np.argmin(effects))
 
 
 ALGORITHM = Algorithm(
@@ -106,5 +118,10 @@ ALGORITHM = Algorithm(
     default_grid=lambda rows: {"degree": [1, 2, 3], "max_terms": [3, 5, 8, 12, 18, 27]},
     predict_grid=share_fits,
     needs_calibration=True,
-    refusal=Limits("each step tries every knot of every column with every term", 100_000, 2_000),
+    refusal=Limits(
+        "each step tries every knot of every column with every term",
+        rows=100_000,
+        columns=2_000,
+        stored=2_000_000,
+    ),
 )

@@ -32,11 +32,11 @@ class LogisticModel(DenseClassifier):
         solver = LogisticRegression(C=INVERSE_RIDGE, solver="newton-cholesky", tol=1e-8)
         solver.fit(values, table.labels, table.weights)
         for model in models:
-            model.coef_ = solver.coef_[0] * factor
-            model.intercept_ = float(solver.intercept_[0] - centre @ model.coef_)
+            model.coef_ = solver.coef_ * factor
+            model.intercept_ = float(solver.intercept_[0] - centre @ model.coef_[0])
 
     def _risk(self, values: Floats) -> Floats:
-        return expit(values @ self.coef_ + self.intercept_)
+        return expit(values @ self.coef_[0] + self.intercept_)
 
 
 def refusal(rows: int, columns: int, stored: int) -> str | None:

@@ -112,6 +112,9 @@ ALGORITHM = Algorithm(
     predict_grid=share_fits,
     needs_calibration=True,
     refusal=Limits(
-        "each step of the fit reads the whole table", 500_000, 2_000, uses_every_column=True
+        "each step of the fit reads the whole table",
+        rows=500_000,
+        columns=2_000,
+        uses_every_column=True,
     ),
 )

@@ -49,7 +49,7 @@ class RUSBoost(TreeVote):
             # A tree no better than chance gets next to no vote, and the next round draws afresh.
             pseudo_loss = min(max(float(pseudo_loss), TINY), 0.5 - TINY)
             say = self.learning_rate * np.log((1 - pseudo_loss) / pseudo_loss)
-            yield tree._replace(totals=say * tree.totals)
+            yield tree._replace(totals=say * tree.totals, gains=say * tree.gains)
             emphasis *= np.exp(say * wrongness)
             emphasis /= table.mean(emphasis)
 
@@ -57,7 +57,7 @@ class RUSBoost(TreeVote):
 def balanced_samples(table: Table, seed: int | None) -> Iterator[Floats]:
     """The table's weights, with the larger class cut to the smaller, without replacement."""
     random = np.random.default_rng(check_random_state(seed).randint(2**31))
-    share = table.mean(table.labels)
+    share = float(table.mean(table.labels))
     larger = np.flatnonzero(table.labels == (share > 0.5))
     copies = np.ceil(table.weights[larger]).astype(np.int64)
     owners = np.repeat(np.arange(len(larger)), copies)
@@ -79,5 +79,5 @@ ALGORITHM = Algorithm(
     },
     predict_grid=share_fits,
     needs_calibration=True,
-    refusal=Limits("every node of every round tries every column", 1_000_000, 5_000),
+    refusal=Limits("every node of every round tries every column", rows=1_000_000, columns=5_000),
 )

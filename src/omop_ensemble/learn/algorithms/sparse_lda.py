@@ -39,11 +39,11 @@ class SparseLDA(DenseClassifier):
         for model in models:
             direction = path[sizes <= model.max_features][-1]
             slope, intercept = discriminant_line(values @ direction, table)
-            model.coef_ = slope * direction * factor
-            model.intercept_ = float(intercept - centre @ model.coef_)
+            model.coef_ = slope * direction[np.newaxis] * factor
+            model.intercept_ = float(intercept - centre @ model.coef_[0])
 
     def _risk(self, values: Floats) -> Floats:
-        return expit(values @ self.coef_ + self.intercept_)
+        return expit(values @ self.coef_[0] + self.intercept_)
 
 
 def _elastic_net_path(values: Floats, table: Table, ridge: float, max_features: int) -> Floats:
@@ -76,5 +76,7 @@ ALGORITHM = Algorithm(
     default_grid=default_grid,
     predict_grid=share_fits,
     needs_calibration=True,
-    refusal=Limits("it holds the correlation of every pair of columns", 5_000_000, 3_000),
+    refusal=Limits(
+        "it holds the correlation of every pair of columns", rows=5_000_000, columns=3_000
+    ),
 )

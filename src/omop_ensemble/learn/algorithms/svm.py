@@ -63,6 +63,9 @@ ALGORITHM = Algorithm(
     needs_calibration=True,
     keeps_training_rows=True,
     refusal=Limits(
-        "it compares every pair of rows on every column", 20_000, 2_000, uses_every_column=True
+        "it compares every pair of rows on every column",
+        rows=20_000,
+        columns=2_000,
+        uses_every_column=True,
     ),
 )

@@ -3,12 +3,12 @@
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from itertools import islice
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
-from omop_ensemble.data import Floats
-from omop_ensemble.learn.algorithms.dense import DenseClassifier, Table
+from omop_ensemble.data import Floats, Integers
+from omop_ensemble.learn.algorithms.dense import DenseClassifier, Table, shares_of
 from omop_ensemble.learn.algorithms.exact_trees import Tree, summed_votes
 
 NO_DEPTH_LIMIT = -1
@@ -19,6 +19,9 @@ class TreeVote(DenseClassifier):
 
     _shared_over = ("n_estimators",)
     n_estimators: int
+    nodes_: tuple[Any, ...]
+    roots_: Integers
+    feature_importances_: Floats
 
     @abstractmethod
     def _trees(self, table: Table) -> Iterator[Tree]:
@@ -30,10 +33,17 @@ class TreeVote(DenseClassifier):
             own = trees[: model.n_estimators]
             model.nodes_ = tuple(np.concatenate(part) for part in zip(*own, strict=True))
             model.roots_ = np.cumsum([0, *(len(tree.left) for tree in own[:-1])])
+            nodes = Tree(*model.nodes_)
+            gains = np.bincount(nodes.columns, nodes.gains, minlength=table.values.shape[1])
+            model.feature_importances_ = shares_of(gains)
 
     def _risk(self, values: Floats) -> Floats:
-        votes = summed_votes(*self.nodes_, self.roots_, values)
-        return votes[:, 1] / votes.sum(axis=1)
+        return vote_share(Tree(*self.nodes_), self.roots_, values)
+
+
+def vote_share(trees: Tree, roots: Integers, values: Floats) -> Floats:
+    votes = summed_votes(trees, roots, values)
+    return votes[:, 1] / votes.sum(axis=1)
 
 
 def with_shares(tree: Tree) -> Tree:
@@ -41,4 +51,4 @@ def with_shares(tree: Tree) -> Tree:
 
 
 def votes_of(tree: Tree, values: Floats) -> Floats:
-    return summed_votes(*tree, np.zeros(1, np.int64), values)
+    return summed_votes(tree, np.zeros(1, np.int64), values)
