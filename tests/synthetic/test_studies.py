@@ -40,7 +40,6 @@ def test_the_other_forms_of_the_opioid_study_find_these_patients(
         entries = found.population.entries
     truth = demos["opioid"].truth
     both = entries.merge(truth, on=["subject_id", "cohort_start_date", "label"])
-    print(len(both), len(entries), entries.label.mean())
     assert len(both) >= share * len(truth)
     assert len(both) > 0.93 * len(entries)
 

@@ -1,10 +1,11 @@
 """A scenario file of `synthetic_omop/`: who the patients are, and what sets their risk."""
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import Field
 from ruamel.yaml import YAML
 
 from omop_ensemble.errors import InputError, suggest
 from omop_ensemble.resources import shipped
+from omop_ensemble.study.base import Part
 
 SCENARIOS = ("opioid", "transfusion")
 
@@ -12,43 +13,39 @@ Window = tuple[int, int]  # days from the operation, both ends included
 Effects = dict[str, float]  # by feature, or by a product of features written "a * b"
 
 
-class Section(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid")
-
-
-class People(Section):
+class People(Part):
     years: list[int]
     ages: tuple[int, int]
     mean_age: float
     female: float
 
 
-class Operation(Section):
+class Operation(Part):
     weight: float
     specialty: int
     concepts: list[int]
     female: bool = False
 
 
-class Visits(Section):
+class Visits(Part):
     days: Window
     mean: float
     detail: float  # scales the number of codes recorded at each
 
 
-class Codes(Section):
+class Codes(Part):
     count: int
     per_visit: float
 
 
-class Trait(Section):
+class Trait(Part):
     concepts: list[int]
     share: float  # where every feature in `given` is zero
     days: Window
-    given: Effects = {}  # log-odds
+    given: Effects = Field(default_factory=dict)  # log-odds
 
 
-class Measurement(Section):
+class Measurement(Part):
     concept: int
     mean: float
     sd: float
@@ -56,17 +53,17 @@ class Measurement(Section):
     share: float
     days: Window
     units: dict[int, tuple[float, float]]  # share of records, and factor from the first unit
-    given: Effects = {}  # standard deviations
+    given: Effects = Field(default_factory=dict)  # standard deviations
     decimals: int = 1
     normal: tuple[float, float] | None = None
 
 
-class Risk(Section):
+class Risk(Part):
     intercept: float
     terms: Effects
 
 
-class Scenario(Section):
+class Scenario(Part):
     demo_persons: int
     paper_persons: int
     people: People
