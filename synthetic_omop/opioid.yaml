@@ -52,26 +52,26 @@ codes:
   observation: {count: 400, per_visit: 0.5}
 
 traits:
-  chronic_pain:   {concepts: [436096], share: 0.14, days: [-180, -1], given: {frailty: 0.5, laminectomy: 1.2, spinal_fusion: 1.4}}
-  osteoarthritis: {concepts: [80180], share: 0.1, days: [-180, -1], given: {age: 0.5, knee_replacement: 3}}
-  depression:     {concepts: [440383], share: 0.11, days: [-180, -1], given: {female: 0.5, chronic_pain: 0.9}}
-  anxiety:        {concepts: [442077], share: 0.08, days: [-180, -1], given: {depression: 1.6}}
-  substance_use:  {concepts: [438130, 4218106], share: 0.03, days: [-180, -1], given: {age: -0.3, depression: 0.9}}
-  cancer:         {concepts: [443392], share: 0.07, days: [-180, -1], given: {age: 0.3, mastectomy: 4, colorectal: 2.5, thoracotomy: 2.5}}
-  hypertension:   {concepts: [320128], share: 0.33, days: [-180, -1], given: {age: 0.6, frailty: 0.5}}
-  diabetes:       {concepts: [201820], share: 0.1, days: [-180, -1], given: {hypertension: 0.9, frailty: 0.5}}
-  heart_disease:  {concepts: [321588], share: 0.07, days: [-180, -1], given: {age: 0.5, hypertension: 0.7, coronary_bypass: 4}}
-  smoking:        {concepts: [903654], share: 0.13, days: [-180, -1], given: {substance_use: 1.5}}
-  prior_opioid:   {concepts: [21604254, 1103640], share: 0.12, days: [-180, -31], given: {chronic_pain: 1.5, cancer: 0.7, substance_use: 1}}
-  benzodiazepine: {concepts: [21604565], share: 0.07, days: [-180, -1], given: {anxiety: 2.2}}
-  nsaid:          {concepts: [21603933], share: 0.2, days: [-180, -1], given: {osteoarthritis: 1.2, chronic_pain: 0.8}}
-  statin:         {concepts: [21601855], share: 0.15, days: [-180, -1], given: {heart_disease: 2, diabetes: 1}}
+  chronic_pain:   {concepts: [436096], share: 0.14, days: [-180, -1], depends: {frailty: 0.5, laminectomy: 1.2, spinal_fusion: 1.4}}
+  osteoarthritis: {concepts: [80180], share: 0.1, days: [-180, -1], depends: {age: 0.5, knee_replacement: 3}}
+  depression:     {concepts: [440383], share: 0.11, days: [-180, -1], depends: {female: 0.5, chronic_pain: 0.9}}
+  anxiety:        {concepts: [442077], share: 0.08, days: [-180, -1], depends: {depression: 1.6}}
+  substance_use:  {concepts: [438130, 4218106], share: 0.03, days: [-180, -1], depends: {age: -0.3, depression: 0.9}}
+  cancer:         {concepts: [443392], share: 0.07, days: [-180, -1], depends: {age: 0.3, mastectomy: 4, colorectal: 2.5, thoracotomy: 2.5}}
+  hypertension:   {concepts: [320128], share: 0.33, days: [-180, -1], depends: {age: 0.6, frailty: 0.5}}
+  diabetes:       {concepts: [201820], share: 0.1, days: [-180, -1], depends: {hypertension: 0.9, frailty: 0.5}}
+  heart_disease:  {concepts: [321588], share: 0.07, days: [-180, -1], depends: {age: 0.5, hypertension: 0.7, coronary_bypass: 4}}
+  smoking:        {concepts: [903654], share: 0.13, days: [-180, -1], depends: {substance_use: 1.5}}
+  prior_opioid:   {concepts: [21604254, 1103640], share: 0.12, days: [-180, -31], depends: {chronic_pain: 1.5, cancer: 0.7, substance_use: 1}}
+  benzodiazepine: {concepts: [21604565], share: 0.07, days: [-180, -1], depends: {anxiety: 2.2}}
+  nsaid:          {concepts: [21603933], share: 0.2, days: [-180, -1], depends: {osteoarthritis: 1.2, chronic_pain: 0.8}}
+  statin:         {concepts: [21601855], share: 0.15, days: [-180, -1], depends: {heart_disease: 2, diabetes: 1}}
 
 measurements:
-  weight:     {concept: 3025315, mean: 86, sd: 17, limits: [35, 220], share: 0.85, days: [-180, -1], units: {9529: [1, 1]}, given: {female: -0.7, diabetes: 0.5}}
-  haemoglobin: {concept: 3000963, mean: 14, sd: 1.5, limits: [5, 20], normal: [12, 17], share: 0.8, days: [-30, 0], units: {8713: [1, 1]}, given: {female: -0.8, frailty: -0.4, cancer: -0.6}}
-  creatinine: {concept: 3016723, mean: 1, sd: 0.25, limits: [0.3, 9], normal: [0.6, 1.3], share: 0.7, days: [-30, 0], units: {8840: [1, 1]}, given: {frailty: 0.4, diabetes: 0.5}}
-  pain_score: {concept: 43055141, mean: 3, sd: 2, limits: [0, 10], decimals: 0, share: 0.6, days: [-30, -1], units: {0: [1, 1]}, given: {chronic_pain: 1}}
+  weight:     {concept: 3025315, mean: 86, sd: 17, limits: [35, 220], share: 0.85, days: [-180, -1], units: {9529: [1, 1]}, depends: {female: -0.7, diabetes: 0.5}}
+  haemoglobin: {concept: 3000963, mean: 14, sd: 1.5, limits: [5, 20], normal: [12, 17], share: 0.8, days: [-30, 0], units: {8713: [1, 1]}, depends: {female: -0.8, frailty: -0.4, cancer: -0.6}}
+  creatinine: {concept: 3016723, mean: 1, sd: 0.25, limits: [0.3, 9], normal: [0.6, 1.3], share: 0.7, days: [-30, 0], units: {8840: [1, 1]}, depends: {frailty: 0.4, diabetes: 0.5}}
+  pain_score: {concept: 43055141, mean: 3, sd: 2, limits: [0, 10], decimals: 0, share: 0.6, days: [-30, -1], units: {0: [1, 1]}, depends: {chronic_pain: 1}}
 
 risk:                     # log-odds
   intercept: -3.4

@@ -84,7 +84,7 @@ def draw_history(charts: Charts, surgery: Surgery, never: dict[str, Mask]) -> Fl
     charts.features |= surgery.kinds
     charts.features["codes"] = record_long_tail(charts)
     for name, trait in scenario.traits.items():
-        has = charts.chance(expit(logit(trait.share) + charts.score(trait.given)))
+        has = charts.chance(expit(logit(trait.share) + charts.score(trait.depends)))
         if name in never:
             has &= ~never[name]
         charts.features[name] = has
@@ -99,7 +99,7 @@ def draw_history(charts: Charts, surgery: Surgery, never: dict[str, Mask]) -> Fl
 
 def _measure(charts: Charts, measurement: Measurement) -> Floats:
     """Record up to two readings, and give the true value in standard deviations."""
-    true = charts.score(measurement.given) + charts.rng.normal(size=charts.size)
+    true = charts.score(measurement.depends) + charts.rng.normal(size=charts.size)
     shares, factors = np.array(list(measurement.units.values())).T
     low, high = measurement.normal or (np.nan, np.nan)
     measured = charts.chance(measurement.share)

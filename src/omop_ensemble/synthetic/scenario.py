@@ -40,9 +40,9 @@ class Codes(Part):
 
 class Trait(Part):
     concepts: list[int]
-    share: float  # where every feature in `given` is zero
+    share: float  # where every feature in `depends` is zero
     days: Window
-    given: Effects = Field(default_factory=dict)  # log-odds
+    depends: Effects = Field(default_factory=dict)  # log-odds
 
 
 class Measurement(Part):
@@ -53,7 +53,7 @@ class Measurement(Part):
     share: float
     days: Window
     units: dict[int, tuple[float, float]]  # share of records, and factor from the first unit
-    given: Effects = Field(default_factory=dict)  # standard deviations
+    depends: Effects = Field(default_factory=dict)  # standard deviations
     decimals: int = 1
     normal: tuple[float, float] | None = None
 
