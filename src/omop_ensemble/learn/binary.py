@@ -1,0 +1,26 @@
+"""Two-class labels and risks, as the selectors and combiners take them."""
+
+from typing import Any
+
+import numpy as np
+from scipy.special import xlogy
+from sklearn.utils.multiclass import check_classification_targets
+
+from omop_ensemble.data import Floats, Labels
+
+
+def encode_labels(y: Any) -> tuple[Any, Labels]:
+    """The two classes in order, and 1 where `y` is the second."""
+    check_classification_targets(y)
+    classes, labels = np.unique(y, return_inverse=True)
+    if len(classes) > 2:
+        raise ValueError("Only binary classification is supported.")
+    if len(classes) < 2:
+        raise ValueError("The labels hold one class; two are needed.")
+    return classes, labels.astype(np.int8)
+
+
+def log_loss(labels: Any, risks: Floats) -> float:
+    """The mean negative log-likelihood. scikit-learn's spends most of its time on checks."""
+    risks = np.clip(risks, 1e-15, 1 - 1e-15)
+    return -float(np.mean(xlogy(labels, risks) + xlogy(1 - labels, 1 - risks)))
