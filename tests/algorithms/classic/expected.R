@@ -1,5 +1,5 @@
 # Writes data.csv.gz and expected.json. Run it in this folder: Rscript expected.R
-# It needs the packages C50, earth, glmnet, jsonlite, mda and nnet.
+# Made with C50 0.2.0, earth 5.3.5, glmnet 5.0, mda 0.5.5 and nnet 7.3; it needs jsonlite too.
 suppressMessages({library(C50); library(earth); library(glmnet); library(mda); library(nnet)})
 
 set.seed(1)
@@ -40,10 +40,10 @@ network <- function(decay) {
   predict(best, scale(new, colMeans(xt), apply(xt, 2, sd)) * sqrt(600 / 599))[, 1]
 }
 
-c50 <- function(trials, rows, columns = 1:10) {
-  fit <- C5.0(xt[, columns], factor(train$y), trials = trials,
+c50 <- function(trials, rows, x) {
+  fit <- C5.0(x[1:600, ], factor(train$y), trials = trials,
               control = C5.0Control(earlyStopping = FALSE))
-  predict(fit, x[rows, columns], type = "prob")[, 2]
+  predict(fit, x[rows, ], type = "prob")[, 2]
 }
 
 expected <- list(
@@ -55,8 +55,8 @@ expected <- list(
   sparse_lda_2 = sparse_lda(2, 0.1),
   sparse_lda_5 = sparse_lda(5, 1),
   neural_net = network(0.3),
-  c50_binary = c50(1, 601:800, 5:10),
-  c50_tree = c50(1, 1:600),
-  c50_boosted = c50(20, 601:1600)
+  c50_binary = c50(1, 601:800, (x > 0.5) + 0),
+  c50_tree = c50(1, 1:600, x),
+  c50_boosted = c50(20, 601:1600, x)
 )
 jsonlite::write_json(lapply(expected, unname), "expected.json", digits = 5)

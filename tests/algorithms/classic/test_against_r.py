@@ -42,8 +42,8 @@ def test_the_best_of_five_networks_is_the_best_of_nnet(sample, from_r):
 
 
 def test_a_c50_tree_on_binary_columns_equals_that_of_r(sample, from_r):
-    tree = BoostedC50(n_estimators=1).fit(sample.X.iloc[:, 4:], sample.y)
-    risks = tree.predict_proba(sample.new.iloc[:200, 4:])[:, 1]
+    tree = BoostedC50(n_estimators=1).fit(sample.X > 0.5, sample.y)
+    risks = tree.predict_proba(sample.new[:200] > 0.5)[:, 1]
     np.testing.assert_allclose(risks, from_r["c50_binary"], atol=1e-4)
 
 

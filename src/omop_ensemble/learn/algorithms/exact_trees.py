@@ -4,18 +4,22 @@ from typing import NamedTuple
 
 import numpy as np
 from numba import njit
+from numpy.typing import NDArray
 
 from omop_ensemble.data import Floats, Integers
 
 LEAF = -1
 TINY = 1e-9
 
+# Unsigned, so that Numba need not test each index for a count from the end.
+Indices = NDArray[np.uint32]
+
 
 class Cells(NamedTuple):
     """The cells above their column's minimum, by column and then by falling value."""
 
-    rows: Integers
-    columns: Integers
+    rows: Indices
+    columns: Indices
     values: Floats
     minimums: Floats  # one for each column
 
@@ -32,7 +36,7 @@ class Tree(NamedTuple):
 
 def cells_of(values: Floats) -> Cells:
     minimums = values.min(axis=0)
-    rows, columns = np.nonzero(values > minimums)
+    rows, columns = np.array(np.nonzero(values > minimums), np.uint32)
     order = np.lexsort((-values[rows, columns], columns))
     return Cells(rows[order], columns[order], values[rows, columns][order], minimums)
 
@@ -43,7 +47,7 @@ def grow(
 ) -> Tree:
     """Rows of weight 0 are left out. `min_leaf` is a weight."""
     # Each node owns a stretch of `order`, which stays sorted as it is split.
-    order = np.empty(len(cells.rows), np.int64)
+    order = np.empty(len(cells.rows), np.uint32)
     count = 0
     for cell in range(len(order)):
         order[count] = cell
@@ -53,7 +57,7 @@ def grow(
     thresholds, totals, gains = np.zeros(room), np.zeros((room, 2)), np.zeros(room)
     for row in range(len(labels)):
         totals[0, int(labels[row])] += weights[row]
-    scratch = np.empty(count, np.int64)
+    scratch = np.empty(count, np.uint32)
     sent_right_by = np.full(len(labels), LEAF)
 
     size = 1
@@ -71,6 +75,8 @@ def grow(
             continue
         columns[node], thresholds[node], left[node], gains[node] = column, threshold, size, gain
         for cell in own:
+            if cells.columns[cell] > column:
+                break
             if cells.columns[cell] == column and cells.values[cell] > threshold:
                 row = cells.rows[cell]
                 sent_right_by[row] = node
@@ -87,7 +93,7 @@ def grow(
 
 @njit(cache=True, nogil=True)
 def _partition(
-    own: Integers, rows: Integers, sent_right_by: Integers, node: int, scratch: Integers
+    own: Indices, rows: Indices, sent_right_by: Integers, node: int, scratch: Indices
 ) -> int:
     """Moves the left child's cells to the front, in order, and counts them."""
     left = right = 0
@@ -115,7 +121,7 @@ def _impurity(weight: float, cases: float, entropy: bool) -> float:
 @njit(cache=True, nogil=True, error_model="numpy")
 def _best_split(
     cells: Cells,
-    own: Integers,
+    own: Indices,
     labels: Floats,
     weights: Floats,
     others: float,
@@ -130,32 +136,32 @@ def _best_split(
     # No split gains more than its chi-square times a constant, which spares most logarithms.
     ceiling = total / (cases * others * np.log(2)) if c45 else 2 / total
     offers = []  # each column's gain, right-hand weight and threshold
-    i = 0
-    while i < len(own):
-        column = cells.columns[own[i]]
-        right = right_cases = best_right = threshold = 0.0
-        best_gain, tried, more = 0.0, 0, True
-        while more:
-            row, value = cells.rows[own[i]], cells.values[own[i]]
+    rows, columns, values, minimums = cells
+    end = 0
+    while end < len(own):
+        start, column = end, columns[own[end]]
+        while end < len(own) and columns[own[end]] == column:
+            end += 1
+        right = right_cases = best_gain = best_right = threshold = 0.0
+        tried = 0
+        for i in range(start, end):
+            row, value = rows[own[i]], values[own[i]]
             right += weights[row]
             right_cases += weights[row] * labels[row]
-            i += 1
-            more = i < len(own) and cells.columns[own[i]] == column
-            below = cells.values[own[i]] if more else cells.minimums[column]
-            if below < value and min(right, total - right) >= min_leaf - TINY:
-                tried += 1
-                excess = right_cases * total - right * cases
-                if ceiling * excess * excess <= best_gain * right * (total - right):
-                    continue
+            below = values[own[i + 1]] if i + 1 < end else minimums[column]
+            if below == value or min(right, total - right) < min_leaf - TINY:
+                continue
+            tried += 1
+            excess = right_cases * total - right * cases
+            if ceiling * excess * excess > best_gain * right * (total - right):
                 gain = before - _impurity(right, right_cases, c45)
                 gain -= _impurity(total - right, cases - right_cases, c45)
                 if gain > best_gain:
                     best_gain, best_right, threshold = gain, right, (value + below) / 2
-        if tried:
-            # C4.5 charges a column for the bits that name its threshold (Quinlan, 1996).
-            gain = best_gain - (np.log2(tried) if c45 else 0.0)
-            if gain > TINY:
-                offers.append((column, gain, best_right, threshold))
+        # C4.5 charges a column for the bits that name its threshold (Quinlan, 1996).
+        gain = best_gain - (np.log2(tried) if c45 and tried > 1 else 0.0)
+        if gain > TINY:
+            offers.append((np.int64(column), gain, best_right, threshold))
     return _choose(offers, total, c45)
 
 
