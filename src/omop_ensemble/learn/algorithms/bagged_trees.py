@@ -9,9 +9,14 @@ from sklearn.utils import check_random_state
 from sklearn.utils._param_validation import Interval
 
 from omop_ensemble.learn.algorithms.base import Algorithm
-from omop_ensemble.learn.algorithms.dense import Limits, Table, share_fits
+from omop_ensemble.learn.algorithms.dense import Table, share_fits
 from omop_ensemble.learn.algorithms.exact_trees import Tree, cells_of, grow
-from omop_ensemble.learn.algorithms.tree_vote import NO_DEPTH_LIMIT, TreeVote, with_shares
+from omop_ensemble.learn.algorithms.tree_vote import (
+    DEEP_TREE_LIMITS,
+    NO_DEPTH_LIMIT,
+    TreeVote,
+    with_shares,
+)
 
 
 class BaggedTrees(TreeVote):
@@ -46,10 +51,5 @@ ALGORITHM = Algorithm(
     default_grid=lambda rows: {"n_estimators": [25, 50, 100], "min_samples_leaf": [20, 5, 1]},
     predict_grid=share_fits,
     needs_calibration=True,
-    refusal=Limits(
-        "every node of every deep tree tries every column",
-        rows=100_000,
-        columns=5_000,
-        stored=2_000_000,
-    ),
+    refusal=DEEP_TREE_LIMITS,
 )

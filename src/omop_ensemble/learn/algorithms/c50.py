@@ -11,9 +11,15 @@ from sklearn.utils._param_validation import Interval
 from omop_ensemble.data import Floats
 from omop_ensemble.learn.algorithms.base import Algorithm
 from omop_ensemble.learn.algorithms.c50_pruning import prune
-from omop_ensemble.learn.algorithms.dense import Limits, Table, share_fits
+from omop_ensemble.learn.algorithms.dense import Table, share_fits
 from omop_ensemble.learn.algorithms.exact_trees import LEAF, Tree, cells_of, grow
-from omop_ensemble.learn.algorithms.tree_vote import NO_DEPTH_LIMIT, TreeVote, vote_share, votes_of
+from omop_ensemble.learn.algorithms.tree_vote import (
+    DEEP_TREE_LIMITS,
+    NO_DEPTH_LIMIT,
+    TreeVote,
+    vote_share,
+    votes_of,
+)
 
 
 class BoostedC50(TreeVote):
@@ -72,10 +78,5 @@ ALGORITHM = Algorithm(
     default_grid=lambda rows: {"n_estimators": [10, 20, 40], "confidence": [0.05, 0.25, 0.5]},
     predict_grid=share_fits,
     needs_calibration=True,
-    refusal=Limits(
-        "every node of every deep tree tries every column",
-        rows=100_000,
-        columns=5_000,
-        stored=2_000_000,
-    ),
+    refusal=DEEP_TREE_LIMITS,
 )

@@ -10,11 +10,11 @@ import numpy as np
 from scipy.sparse import issparse
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.utils import Tags
-from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import _check_sample_weight, check_is_fitted, validate_data
 
 from omop_ensemble.data import Floats
 from omop_ensemble.learn.algorithms.base import Params, Rows
+from omop_ensemble.learn.binary import encode_labels
 
 MAX_CELLS = 25_000_000
 BLOCK_ROWS = 2048
@@ -81,10 +81,7 @@ class DenseClassifier(ClassifierMixin, BaseEstimator, ABC):
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         self._validate_params()
         X, y = validate_data(self, X, y, accept_sparse="csr", dtype=np.float32)
-        check_classification_targets(y)
-        self.classes_, labels = np.unique(y, return_inverse=True)
-        if len(self.classes_) > 2:
-            raise ValueError("Only binary classification is supported.")
+        self.classes_, labels = encode_labels(y)
         weights = _check_sample_weight(sample_weight, X, dtype=np.float64, ensure_non_negative=True)
         self._fit_together([self], Table.of(X, labels, weights))
         return self

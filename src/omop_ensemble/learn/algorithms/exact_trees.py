@@ -1,6 +1,6 @@
 """Grows a tree by trying every threshold of every column, by the rules of CART or of C4.5."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba import njit
@@ -167,7 +167,7 @@ def _best_split(
 
 @njit(cache=True, nogil=True, error_model="numpy")
 def _choose(
-    offers: list[tuple[int, float, float, float]], total: float, c45: bool
+    offers: list[tuple[Any, float, float, float]], total: float, c45: bool
 ) -> tuple[int, float, float]:
     """CART takes the highest gain; C4.5 the highest gain ratio among gains of at least the mean."""
     mean_gain = 0.0

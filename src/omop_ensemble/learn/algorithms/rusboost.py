@@ -45,9 +45,9 @@ class RUSBoost(TreeVote):
             weights *= np.count_nonzero(sample) / weights.sum()
             tree = with_shares(grow(cells, table.labels, weights, int(self.max_depth), 0.5, False))
             wrongness = np.abs(table.labels - votes_of(tree, table.values)[:, 1])
-            pseudo_loss = table.mean(emphasis * wrongness)
+            pseudo_loss = float(table.mean(emphasis * wrongness))
             # A tree no better than chance gets next to no vote, and the next round draws afresh.
-            pseudo_loss = min(max(float(pseudo_loss), TINY), 0.5 - TINY)
+            pseudo_loss = min(max(pseudo_loss, TINY), 0.5 - TINY)
             say = self.learning_rate * np.log((1 - pseudo_loss) / pseudo_loss)
             yield tree._replace(totals=say * tree.totals, gains=say * tree.gains)
             emphasis *= np.exp(say * wrongness)

@@ -8,10 +8,16 @@ from typing import Any, Self
 import numpy as np
 
 from omop_ensemble.data import Floats, Integers
-from omop_ensemble.learn.algorithms.dense import DenseClassifier, Table, shares_of
+from omop_ensemble.learn.algorithms.dense import DenseClassifier, Limits, Table, shares_of
 from omop_ensemble.learn.algorithms.exact_trees import Tree, summed_votes
 
 NO_DEPTH_LIMIT = -1
+DEEP_TREE_LIMITS = Limits(
+    "every node of every deep tree tries every column",
+    rows=100_000,
+    columns=5_000,
+    stored=2_000_000,
+)
 
 
 class TreeVote(DenseClassifier):
