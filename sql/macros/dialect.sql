@@ -15,3 +15,11 @@
 {% macro year(day) -%}
 CAST(EXTRACT(YEAR FROM {{ day }}) AS INTEGER)
 {%- endmacro %}
+
+{% macro month(day) -%}
+CAST(EXTRACT(MONTH FROM {{ day }}) AS INTEGER)
+{%- endmacro %}
+
+{% macro real_number(value) -%}
+CAST({{ value }} AS DOUBLE PRECISION)
+{%- endmacro %}

@@ -7,10 +7,11 @@ import pyarrow as pa
 
 from omop_ensemble.data import Step
 from omop_ensemble.db.cdm import Cdm
-from omop_ensemble.errors import CdmError, KeyPath, StudyError, spelled
+from omop_ensemble.errors import CdmError, KeyPath, StudyError, StudyFaultsError, spelled
 from omop_ensemble.extract.concepts import ResolvedSet, resolve
 from omop_ensemble.extract.domains import DOMAINS, require_filled
 from omop_ensemble.extract.ready import ReadyCohort, build_ready_cohort
+from omop_ensemble.study.concepts import ConceptSet
 from omop_ensemble.study.events import Event, Window
 
 _CONCEPT_ROWS = pa.schema([("set_id", pa.int64()), ("concept_id", pa.int64())])
@@ -36,10 +37,17 @@ class Events:
         self._timed: set[str] = set()
         cdm.db.check_temp_allowed()
         cdm.db.upload_temp("oe_concept", _CONCEPT_ROWS.empty_table())
+        faults: dict[str, StudyError] = {}
         for key, event in patterns:
-            if event.is_event:
-                with blaming(key):
+            try:
+                if event.is_event:
                     self._prepare(key, event)
+            except CdmError as error:
+                faults.setdefault(str(error), StudyError(str(error), key))
+                if not (event.domain and cdm.db.is_usable()):
+                    break
+        if faults:
+            raise StudyFaultsError(list(faults.values()))
 
     def records(
         self, event: Event, *extra: str, window: Window | None = None, with_end: bool = False
@@ -103,6 +111,16 @@ class Events:
             self._require_times(f"{domain.table}.{domain.datetime}", records)
         return records
 
+    def add_concept_set(self, key: KeyPath, concept_set: ConceptSet) -> ResolvedSet:
+        """Makes sure that the set's concepts stand in the temporary table oe_concept."""
+        if concept_set.set_id not in self.concept_sets:
+            resolved = self.concept_sets[concept_set.set_id] = resolve(self.cdm, concept_set)
+            rows = [[concept_set.set_id] * len(resolved.ids), sorted(resolved.ids)]
+            self.cdm.db.append("oe_concept", pa.table(rows, schema=_CONCEPT_ROWS))
+            self.cdm.db.analyze("oe_concept")
+            self.notes += [f"{spelled(key)}: {note}" for note in resolved.notes]
+        return self.concept_sets[concept_set.set_id]
+
     def steps_within(self, event: Event) -> tuple[Step, ...]:
         """The attrition inside a ready cohort, where its definition shows any."""
         return () if event.domain else self._ready[_identity(event)].steps
@@ -115,18 +133,13 @@ class Events:
                 self.notes += [f"{spelled(key)}: {note}" for note in ready.notes]
             return
         self.domain_records(event.domain)  # a missing table is the plainer fault, so it comes first
-        concept_set = event.concept_set
-        if concept_set is None or concept_set.set_id in self.concept_sets:
+        if event.concept_set is None or event.concept_set.set_id in self.concept_sets:
             return
-        resolved = self.concept_sets[concept_set.set_id] = resolve(self.cdm, concept_set)
-        rows = [[concept_set.set_id] * len(resolved.ids), sorted(resolved.ids)]
-        self.cdm.db.append("oe_concept", pa.table(rows, schema=_CONCEPT_ROWS))
-        self.cdm.db.analyze("oe_concept")
+        resolved = self.add_concept_set(key, event.concept_set)
         # Vocabularies are often cut down, so an id that it lacks may still be in use.
         if not resolved.is_known and not self._has_rows(self.records(event)):
             cause = resolved.notes[0].removesuffix(".")
             raise CdmError(f"The concept set resolves to nothing: {cause}, and no record uses it.")
-        self.notes += [f"{spelled(key)}: {note}" for note in resolved.notes]
 
     def _require_times(self, source: str, records: str) -> None:
         if records in self._timed:

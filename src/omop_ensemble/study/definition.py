@@ -1,15 +1,15 @@
 """A whole study."""
 
 from collections.abc import Iterator
-from typing import Annotated
+from typing import Annotated, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from omop_ensemble.errors import KeyPath
 from omop_ensemble.study.base import Part
 from omop_ensemble.study.cohorts import Outcome, PopulationSettings, Target
 from omop_ensemble.study.concepts import ConceptSetDefinition
-from omop_ensemble.study.covariates import CovariateSettings
+from omop_ensemble.study.covariates import CovariateSettings, refuse_windows_at_risk
 from omop_ensemble.study.evaluation import EvaluationSettings
 from omop_ensemble.study.events import Event, Window
 from omop_ensemble.study.learning import Learning
@@ -21,8 +21,13 @@ class Study(Learning):
     target: Target
     outcome: Outcome
     population: PopulationSettings
-    covariates: CovariateSettings = "default"
+    covariates: CovariateSettings = Field(default="default", validate_default=True)
     evaluation: EvaluationSettings = EvaluationSettings()
+
+    @model_validator(mode="after")
+    def _check_covariate_windows(self) -> Self:
+        refuse_windows_at_risk(self.covariates, self.outcome)
+        return self
 
     def events(self) -> Iterator[tuple[KeyPath, Event]]:
         """Every event pattern in the study, with its key."""
