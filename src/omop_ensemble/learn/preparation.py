@@ -36,7 +36,7 @@ def prepare(
     """By model name. Models that need the same rows share one copy of them."""
     train = covariates.take(np.flatnonzero(~held_out)) if held_out.any() else covariates
     rest = covariates.take(np.flatnonzero(held_out))
-    prepared = {}
+    prepared: dict[str, Prepared] = {}
     for feature_set in dict.fromkeys(plan.feature_set for plan in plans):
         selection = select_features(train, labels[~held_out], learning.feature_sets[feature_set])
         features = selection.features

@@ -17,15 +17,15 @@ class _LinearStack(Combiner):
     """A logistic model of the members' log-odds, so a weight of 1 passes a risk on unchanged."""
 
     @abstractmethod
-    def _solve(self, design: Floats, labels: Labels) -> Floats:
-        """The coefficients for a column of ones followed by the centred members."""
+    def _solve(self, design: Floats, centres: Floats, labels: Labels) -> Floats:
+        """The coefficients for a column of ones followed by the members less their `centres`."""
 
     def _learn(self, risks: Floats, labels: Labels) -> None:
         inputs = log_odds(risks)
         varies = np.ptp(inputs, axis=0) > 0
         centres = inputs.mean(axis=0)
         design = np.column_stack([np.ones(len(inputs)), (inputs - centres)[:, varies]])
-        solution = self._solve(design, labels)
+        solution = self._solve(design, centres[varies], labels)
         self.weights_ = np.zeros(risks.shape[1])
         self.weights_[varies] = solution[1:]
         self.intercept_ = float(solution[0] - centres @ self.weights_)
@@ -44,7 +44,7 @@ class LogisticStack(_LinearStack):
     def __init__(self, non_negative: bool = False) -> None:
         self.non_negative = non_negative
 
-    def _solve(self, design: Floats, labels: Labels) -> Floats:
+    def _solve(self, design: Floats, centres: Floats, labels: Labels) -> Floats:
         members = design.shape[1] - 1
         ridge, signs = np.array([0] + [self._RIDGE] * members), 2.0 * labels - 1
 
@@ -65,17 +65,21 @@ class BayesianLogisticStack(_LinearStack):
     (per its range, if it has two values), which are the defaults of R's `arm::bayesglm`.
     """
 
-    def _solve(self, design: Floats, labels: Labels) -> Floats:
+    def _solve(self, design: Floats, centres: Floats, labels: Labels) -> Floats:
         units = [np.ptp(x) if len(np.unique(x)) == 2 else 2 * x.std(ddof=1) for x in design.T[1:]]
         scales = np.append(10, 2.5 / np.array(units))
         weights, variances = np.zeros(len(scales)), scales**2
+        # bayesglm puts the prior on the centred intercept, but updates it from the uncentred one.
+        uncentre = np.eye(len(scales))
+        uncentre[0, 1:] = -centres
         for _ in range(500):
             risks = expit(design @ weights)
             information = (design.T * (risks * (1 - risks))) @ design
             covariance = np.linalg.inv(information + np.diag(1 / variances))
             step = covariance @ (design.T @ (labels - risks) - weights / variances)
             weights += step
-            variances = (weights**2 + np.diag(covariance) + scales**2) / 2
+            squares = (uncentre @ weights) ** 2 + np.diag(uncentre @ covariance @ uncentre.T)
+            variances = (squares + scales**2) / 2
             if np.abs(step).max() < 1e-9:
                 break
         return weights
