@@ -21,8 +21,9 @@ WHOLE_KERNEL_ROWS = 5_000
 class RadialSVM(DenseClassifier):
     """The kernel is exp(-gamma_factor * mean squared difference) of the standardised columns.
 
-    `predict_proba` is the logistic function of the decision value: it ranks, and needs calibration
-    to be a risk. The support vectors are training rows.
+    `predict_proba` is the logistic function of the decision value, standardised on the training
+    rows: it ranks, and needs calibration to be a risk. So `predict` marks the scores above the
+    training mean. The support vectors are training rows.
     """
 
     _shared_over = ("C",)
@@ -47,8 +48,13 @@ class RadialSVM(DenseClassifier):
             solver.fit(inputs, table.labels, table.weights)
             model.centre_, model.factor_, model.gamma_ = centre, factor, gamma
             model.support_vectors_ = values[solver.support_]
-            model.dual_coef_ = solver.dual_coef_[0]
-            model.intercept_ = float(solver.intercept_[0])
+            # Raw decision values shift and stretch with the number of rows, so a calibration
+            # learnt on folds would not fit the final model.
+            decisions = solver.decision_function(inputs)
+            mean = table.mean(decisions)
+            spread = max(np.sqrt(table.mean((decisions - mean) ** 2)), 1e-9)
+            model.dual_coef_ = solver.dual_coef_[0] / spread
+            model.intercept_ = float((solver.intercept_[0] - mean) / spread)
 
     def _risk(self, values: Floats) -> Floats:
         standardised = (values - self.centre_) * self.factor_
