@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from omop_ensemble import synth
 from tests.support.cdm import store
 from tests.support.eunomia import eunomia_tables
 from tests.support.postgres import PostgresServer
@@ -50,3 +51,11 @@ def address(new_address):
 @pytest.fixture(scope="session")
 def eunomia(new_address):
     return store(new_address(), eunomia_tables())
+
+
+@pytest.fixture(scope="session")
+def synthetic(new_address):
+    """A small synthetic CDM for the opioid study. Tests only read it."""
+    address = new_address()
+    synth("opioid", persons=1000, seed=3, into=address)
+    return address

@@ -24,6 +24,7 @@ class Step:
     rule: str
     entries: int
     persons: int
+    cases: int | None = None  # entries with the outcome, once they are labelled
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
-"""Errors that the user can mend. Anything else that is raised is our fault."""
+"""Errors with a cause that we can name. Anything else that is raised is our fault."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 
 KeyPath = tuple[str | int, ...]
@@ -18,12 +18,28 @@ class StudyError(InputError):
         self.key = key
 
 
+class StudyFaultsError(InputError):
+    """Several faults in the study, found in one go."""
+
+    def __init__(self, faults: Sequence[StudyError]) -> None:
+        super().__init__("\n".join(map(str, faults)))
+        self.faults = faults
+
+
 class CdmError(InputError):
     """The CDM cannot be reached, or lacks what the study needs."""
 
 
 class DataError(InputError):
     """The extracted data cannot support the study: too few patients, outcomes or covariates."""
+
+
+class QueryError(Exception):
+    """The database refused a statement, or went away."""
+
+    def __init__(self, cause: str, sql: str) -> None:
+        super().__init__(f"{cause}\nThe statement was:\n{sql.strip()[:2000]}")
+        self.cause = cause
 
 
 def suggest(word: object, choices: Iterable[str]) -> str:

@@ -13,7 +13,8 @@ CHILDREN = {1: [2, 3], 2: [4], 5: [6]}
 COLUMNS = {
     "drug": "drug_exposure drug_concept_id drug_exposure_start_date drug_exposure_end_date",
     "visit": "visit_occurrence visit_concept_id visit_start_date visit_end_date",
-    "condition": "condition_occurrence condition_concept_id condition_start_date condition_end_date",
+    "condition": "condition_occurrence condition_concept_id "
+    "condition_start_date condition_end_date",
 }
 NEW_YEAR = date(2016, 1, 1)
 

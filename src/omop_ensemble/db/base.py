@@ -10,7 +10,7 @@ from typing import Any, ClassVar, Self
 
 import pyarrow as pa
 
-from omop_ensemble.errors import CdmError
+from omop_ensemble.errors import CdmError, QueryError
 
 SQL_TYPES = {
     pa.bool_(): "BOOLEAN",
@@ -23,14 +23,6 @@ SQL_TYPES = {
     pa.timestamp("us"): "TIMESTAMP",
     pa.string(): "VARCHAR",
 }
-
-
-class QueryError(Exception):
-    """The database refused a statement, or went away."""
-
-    def __init__(self, cause: str, sql: str) -> None:
-        super().__init__(f"{cause}\nThe statement was:\n{sql.strip()[:2000]}")
-        self.cause = cause
 
 
 @dataclass(frozen=True)
@@ -65,6 +57,13 @@ class Database(ABC):
 
     @abstractmethod
     def column_names(self, table: str) -> list[str]: ...
+
+    @abstractmethod
+    def claim(self, name: str, *, wait: bool = False) -> bool:
+        """Takes a named lock, if it is free, until `release` or the session's end."""
+
+    @abstractmethod
+    def release(self, name: str) -> None: ...
 
     @abstractmethod
     def close(self) -> None: ...
@@ -158,6 +157,13 @@ class Database(ABC):
             yield
         finally:
             self._roll_back()
+
+    def is_usable(self) -> bool:
+        """False once a statement has failed inside a transaction."""
+        try:
+            return bool(self.scalar("SELECT 1"))
+        except QueryError:
+            return False
 
     def _roll_back(self) -> None:
         # If the connection is lost, so is the transaction; the first error is the one to show.

@@ -98,7 +98,14 @@ class Cdm:
         if name not in self._catalog[schema]:
             hint = " If it is elsewhere, give --vocab-schema." if name in VOCABULARY_TABLES else ""
             raise CdmError(f"The study needs the table {name}, which the CDM lacks.{hint}")
-        return self._catalog[schema][name]
+        stored = self._catalog[schema][name]
+        renamed = {
+            column.name: stored.columns[other]
+            for column in cdm_tables()[name].values()
+            for other in column.other_names
+            if other in stored.columns
+        }
+        return StoredTable(stored.sql, {**renamed, **stored.columns})
 
     def _schema_of(self, table: str) -> str:
         return self.vocab_schema if table in VOCABULARY_TABLES else self.schema

@@ -23,6 +23,14 @@ def local_path(address: Address) -> Path | None:
     return None if looks_remote and not Path(text).exists() else Path(text).expanduser()
 
 
+def label_of(address: Address) -> str:
+    """Says where `address` is, without a user, password or option."""
+    if path := local_path(address):
+        return path.name
+    url = _postgres_url(str(address))
+    return f"{url.database or 'postgres'} on {url.host or 'the default host'}"
+
+
 def open_database(
     address: Address, *, writable: bool = False, threads: int | None = None
 ) -> Database:

@@ -2,23 +2,21 @@
 
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
-from functools import cached_property
+from contextlib import contextmanager, suppress
+from functools import cache, cached_property
 from pathlib import Path
+from threading import Lock
 from typing import Any
+from uuid import uuid4
 
 import duckdb
 import pyarrow as pa
 
-from omop_ensemble.db.base import Database, QueryError, bad_value
-from omop_ensemble.errors import InputError
+from omop_ensemble.db.base import Database, bad_value
+from omop_ensemble.errors import InputError, QueryError
 
 _BATCH_ROWS = 1_000_000
-# Hospital servers are offline, and we never call the network.
-_CONFIG: dict[str, Any] = {
-    "autoinstall_known_extensions": False,
-    "autoload_known_extensions": False,
-}
+_LOCKS: dict[str, Lock] = {}
 
 
 class DuckDb(Database):
@@ -34,15 +32,20 @@ class DuckDb(Database):
         is_new = bool(path and not path.exists())
         try:
             self.connection = duckdb.connect(
-                str(path or ":memory:"), read_only=bool(path) and not writable, config=_CONFIG
+                str(path or ":memory:"), read_only=bool(path) and not writable
             )
         except duckdb.Error as error:
             raise InputError(_why_not_opened(self.label, str(error))) from None
         if path and is_new:
             path.chmod(0o600)
+        self._claimed: dict[str, Lock] = {}
+        # Hospital servers are offline, and we never call the network.
+        self.execute("SET autoinstall_known_extensions = false")
+        self.execute("SET autoload_known_extensions = false")
         # The default is beside the file, where we may not write and patient rows must not stay.
-        self._spill = tempfile.TemporaryDirectory(prefix="omop-ensemble-")
-        self.execute(f"SET temp_directory = {self.literal(self._spill.name)}")
+        spill = Path(_private_folder().name, uuid4().hex)
+        with suppress(QueryError):  # another session on this file is using its own already
+            self.execute(f"SET temp_directory = {self.literal(str(spill))}")
         self.execute("SET enable_progress_bar = false")
         self.execute("SET TimeZone = 'UTC'")
         if threads:
@@ -79,15 +82,32 @@ class DuckDb(Database):
     def _file_name(self) -> str:
         return self.scalar("SELECT current_database()")
 
+    def claim(self, name: str, *, wait: bool = False) -> bool:
+        # Only one process can have the file open for writing, so locks of its own suffice.
+        lock = _LOCKS.setdefault(name, Lock())
+        if lock.acquire(blocking=wait):
+            self._claimed[name] = lock
+            return True
+        return False
+
+    def release(self, name: str) -> None:
+        self._claimed.pop(name).release()
+
     def close(self) -> None:
         self.connection.close()
-        self._spill.cleanup()
+        for name in list(self._claimed):
+            self.release(name)
 
     def _stored_columns(self) -> list[tuple[str, str, str, str]]:
         return self.rows(
             "SELECT schema_name, table_name, column_name, data_type FROM duckdb_columns() "
             "WHERE database_name = current_database() AND NOT internal ORDER BY column_index"
         )
+
+
+@cache
+def _private_folder() -> tempfile.TemporaryDirectory[str]:
+    return tempfile.TemporaryDirectory(prefix="omop-ensemble-")
 
 
 @contextmanager

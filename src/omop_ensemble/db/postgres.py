@@ -13,8 +13,8 @@ import pyarrow.csv
 from sqlalchemy import URL, NullPool, create_engine
 from sqlalchemy.exc import SQLAlchemyError
 
-from omop_ensemble.db.base import Database, QueryError, bad_value
-from omop_ensemble.errors import CdmError, InputError
+from omop_ensemble.db.base import Database, bad_value
+from omop_ensemble.errors import CdmError, InputError, QueryError
 
 T = TypeVar("T")
 _COPY_ROWS = 250_000
@@ -108,6 +108,16 @@ class Postgres(Database):
             # Temporary tables count as writing, also for a role that is read-only by default.
             self.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ WRITE")
             yield
+
+    def claim(self, name: str, *, wait: bool = False) -> bool:
+        function = "pg_advisory_lock" if wait else "pg_try_advisory_lock"
+        return self.scalar(f"SELECT {function}({self._lock_key(name)})") is not False
+
+    def release(self, name: str) -> None:
+        self.execute(f"SELECT pg_advisory_unlock({self._lock_key(name)})")
+
+    def _lock_key(self, name: str) -> str:
+        return f"hashtextextended({self.literal(f'omop-ensemble {name}')}, 0)"
 
     def close(self) -> None:
         self._waiter.shutdown()

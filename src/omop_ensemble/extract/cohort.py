@@ -8,7 +8,7 @@ from omop_ensemble.study.events import Window
 _ANY_TIME = Window(hours=(None, None))
 
 
-def build_cohort(events: Events, target: Target, *, needs_times: bool) -> Funnel:
+def find_entries(events: Events, target: Target, *, needs_times: bool) -> Funnel:
     """`needs_times` says that some window of the study is in hours from the entry."""
     funnel = Funnel(events.cdm, events.steps_within(target.entry))
     with blaming(("target", "entry")):
@@ -20,6 +20,10 @@ def build_cohort(events: Events, target: Target, *, needs_times: bool) -> Funnel
         funnel.narrow("time of entry recorded", "cohorts/timed_entries.sql")
     if target.keep == "first":
         funnel.narrow("first entry", "cohorts/first_entries.sql")
+    return funnel
+
+
+def apply_rules(events: Events, funnel: Funnel, target: Target) -> None:
     for section, rules in (("include", target.include), ("exclude", target.exclude)):
         excludes = section == "exclude"
         for name, rule in rules.items():
@@ -27,4 +31,3 @@ def build_cohort(events: Events, target: Target, *, needs_times: bool) -> Funnel
                 funnel.narrow(name, "cohorts/rule.sql", events=events, rule=rule, excludes=excludes)
     if target.keep == "first_eligible":
         funnel.narrow("first eligible entry", "cohorts/first_entries.sql")
-    return funnel

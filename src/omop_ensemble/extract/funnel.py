@@ -12,6 +12,7 @@ class Funnel:
         self.steps = list(earlier_steps)
         self.table = ""
         self._tables_made = 0
+        self._cases = "NULL"
 
     def rewrite(self, template: str, /, **values: object) -> None:
         """Replaces the entries by the template's rows; it reads the old ones as `entries`."""
@@ -24,5 +25,14 @@ class Funnel:
     def narrow(self, name: str, template: str, /, **values: object) -> None:
         """As `rewrite`, with a row in the attrition table."""
         self.rewrite(template, **values)
-        [counts] = self.cdm.db.rows(f"SELECT COUNT(*), COUNT(DISTINCT person_id) FROM {self.table}")
-        self.steps.append(Step(name, *counts))
+        self.steps.append(self._counted(name))
+
+    def label(self, template: str, /, **values: object) -> None:
+        """As `rewrite`, adding the column `label`. Cases are counted from the last step on."""
+        self.rewrite(template, **values)
+        self._cases = "COUNT(CASE WHEN label = 1 THEN 1 END)"
+        self.steps[-1] = self._counted(self.steps[-1].rule)
+
+    def _counted(self, name: str) -> Step:
+        counts = f"COUNT(*), COUNT(DISTINCT person_id), {self._cases}"
+        return Step(name, *self.cdm.db.rows(f"SELECT {counts} FROM {self.table}")[0])

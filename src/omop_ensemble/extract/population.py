@@ -29,23 +29,22 @@ _FOLLOW_UP_STEPS = {
 }
 
 
-def build_population(
-    events: Events, funnel: Funnel, outcome: Outcome, settings: PopulationSettings
-) -> Population:
-    """Narrows the funnel further, and reads what is left."""
+def label_entries(events: Events, funnel: Funnel, outcome: Outcome) -> None:
+    with blaming(("outcome",)):
+        funnel.label("population/labelled.sql", events=events, outcome=outcome)
+
+
+def apply_population_rules(funnel: Funnel, settings: PopulationSettings) -> None:
     if settings.washout:
         name = f"observed for {settings.washout} days before"
         funnel.narrow(name, "population/washout.sql", settings=settings)
-    with blaming(("outcome",)):
-        funnel.rewrite("population/labelled.sql", events=events, outcome=outcome)
     if settings.prior_outcome == "drop":
         funnel.narrow("no prior outcome", "population/no_prior_outcome.sql", settings=settings)
     name = _FOLLOW_UP_STEPS[settings.short_follow_up]
     funnel.narrow(name, "population/followed.sql", settings=settings)
-    return _read_population(events.cdm, funnel.table)
 
 
-def _read_population(cdm: Cdm, table: str) -> Population:
+def read_population(cdm: Cdm, table: str) -> Population:
     rows = cdm.db.read(cdm.render("population/rows.sql", entries=table), _ROWS)
     entries = rows.to_pandas(date_as_object=False)
     concepts = {name: rows[name].fill_null(0).to_pandas() for name in _DEMOGRAPHICS}

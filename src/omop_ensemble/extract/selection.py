@@ -1,12 +1,17 @@
 """From a study to its population: concepts, then the cohort, then the population rules."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import pairwise
+from math import ceil
 
 from omop_ensemble.data import Population, Step
 from omop_ensemble.db.cdm import Cdm
-from omop_ensemble.extract.cohort import build_cohort
+from omop_ensemble.errors import DataError
+from omop_ensemble.extract.cohort import apply_rules, find_entries
 from omop_ensemble.extract.events import Events
-from omop_ensemble.extract.population import build_population
+from omop_ensemble.extract.population import apply_population_rules, label_entries, read_population
 from omop_ensemble.study.definition import Study
 
 
@@ -18,11 +23,55 @@ class Selection:
     population: Population
     attrition: tuple[Step, ...]
 
+    def require_entries(self) -> None:
+        if not len(self.population):
+            raise DataError(f"The population is empty. {self._losses()}")
+
+    @contextmanager
+    def explaining(self) -> Iterator[None]:
+        """Adds to a complaint of too few patients where they were lost."""
+        try:
+            yield
+        except DataError as error:
+            raise DataError(f"{error} {self._losses()}") from None
+
+    def _losses(self) -> str:
+        counted = "cases" if len(self.population) else "entries"
+        counts = [(getattr(step, counted), step.rule) for step in self.attrition]
+        counts = [(count, rule) for count, rule in counts if count is not None]
+        lost = [(before - after, rule) for (before, _), (after, rule) in pairwise(counts)]
+        most, rule = max(lost, default=(0, ""))
+        if most:
+            cause = f"The rule '{rule}' lost the most {counted}: {most:,} of {counts[0][0]:,}."
+        elif counted == "cases":
+            cause = "No rule lost a case: check the outcome's concepts and window."
+        else:
+            cause = "No record matches `target.entry`."
+        lines = (
+            f"  {step.rule}: {step.entries:,} entries"
+            + ("" if step.cases is None else f", {step.cases:,} with the outcome")
+            for step in self.attrition
+        )
+        return "\n".join([cause, *lines])
+
 
 def select_population(cdm: Cdm, study: Study) -> Selection:
     events = Events(cdm, study.events())
-    funnel = build_cohort(events, study.target, needs_times=study.counts_hours)
-    population = build_population(events, funnel, study.outcome, study.population)
+    funnel = find_entries(events, study.target, needs_times=study.counts_hours)
+    label_entries(events, funnel, study.outcome)  # early, to count the cases that each rule loses
+    apply_rules(events, funnel, study.target)
+    apply_population_rules(funnel, study.population)
+    population = read_population(cdm, funnel.table)
     unlabelled = cdm.render("population/unlabelled.sql", entries=funnel.table)
     cdm.db.create_temp("oe_population", unlabelled)
     return Selection(events, population, tuple(funnel.steps))
+
+
+def thin_population(selection: Selection, at_most: int) -> int:
+    """Leaves an even sample in oe_population, for estimates. Returns its size."""
+    cdm, size = selection.events.cdm, len(selection.population)
+    every = ceil(size / at_most)
+    cdm.db.create_temp("oe_sample", cdm.render("population/sample.sql", every=every))
+    cdm.db.drop_temp("oe_population")
+    cdm.db.create_temp("oe_population", "SELECT * FROM oe_sample")
+    return ceil(size / every)

@@ -1,0 +1,1 @@
+"""The results schema: its tables, and writing and reading a run."""

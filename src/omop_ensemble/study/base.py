@@ -74,10 +74,18 @@ def _ordered(ends: tuple[int | None, int | None]) -> tuple[int | None, int | Non
     return ends
 
 
+class _OrOneItem:
+    """Tells editors that a list of one may be written without its brackets."""
+
+    def __get_pydantic_json_schema__(self, schema: Any, handler: Any) -> Any:
+        listed = handler(schema)
+        return {"anyOf": [listed, listed.get("items", {})]}
+
+
 Offset = Annotated[StrictInt, Field(ge=-MAX_DAYS, le=MAX_DAYS)]
 Days = Annotated[StrictInt, Field(ge=0, le=MAX_DAYS)]
 Range = Annotated[
     tuple[Offset | None, Offset | None], BeforeValidator(_pair), AfterValidator(_ordered)
 ]
-OneOrMore = Annotated[tuple[T, ...], BeforeValidator(as_list), Field(min_length=1)]
+OneOrMore = Annotated[tuple[T, ...], BeforeValidator(as_list), Field(min_length=1), _OrOneItem()]
 Share = Annotated[float, Field(gt=0, lt=1)]

@@ -10,7 +10,7 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict, ValidationError
 from pydantic_core import ErrorDetails
 
-from omop_ensemble.errors import InputError, KeyPath, StudyError, spelled, suggest
+from omop_ensemble.errors import InputError, KeyPath, StudyError, StudyFaultsError, spelled, suggest
 from omop_ensemble.study.concepts import ConceptSetDefinition
 from omop_ensemble.study.definition import Study
 from omop_ensemble.study.linked import read_text
@@ -35,11 +35,18 @@ class StudyFile:
         """Adds the file, line and key to a fault that a later stage finds in the study."""
         try:
             yield
-        except StudyError as error:
-            raise InputError(_located(self.name, self.outline, error.key, str(error))) from None
+        except (StudyError, StudyFaultsError) as error:
+            faults = [error] if isinstance(error, StudyError) else error.faults
+            lines = (_located(self.name, self.outline, f.key, str(f)) for f in faults)
+            raise InputError("\n".join(lines)) from None
 
 
-def read_study(path: str | Path) -> StudyFile:
+StudySource = str | Path | StudyFile
+
+
+def read_study(path: StudySource) -> StudyFile:
+    if isinstance(path, StudyFile):
+        return path
     path = Path(path).expanduser()
     text = read_text(path, MAX_STUDY_BYTES)
     return parse_study(

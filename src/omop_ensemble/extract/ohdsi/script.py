@@ -6,10 +6,9 @@ from contextlib import contextmanager
 
 import pyarrow as pa
 
-from omop_ensemble.db.base import QueryError
 from omop_ensemble.db.cdm import Cdm
 from omop_ensemble.db.spec import cdm_tables
-from omop_ensemble.errors import CdmError
+from omop_ensemble.errors import CdmError, QueryError
 from omop_ensemble.extract.concepts import require_hierarchy
 from omop_ensemble.extract.domains import require_filled
 from omop_ensemble.extract.ohdsi import compiler
@@ -28,7 +27,7 @@ _CDM_TABLE = re.compile(r"(?i)@(?:cdm|vocabulary)_database_schema\.(\w+)")
 _TARGET_TABLE = re.compile(r"(?i)@\w+_database_schema\.@(?:target_)?cohort_table")
 _ATLAS_STATISTICS = re.compile(r"(?i)@results_database_schema\.cohort_(inclusion|censor|summary)")
 _CREATES = re.compile(r"(?i)CREATE\s+TEMP(?:ORARY)?\s+TABLE\s+(\w+)")
-_CLEANS = re.compile(r"(?i)(?:TRUNCATE|DROP)\s+TABLE\s+(?:IF\s+EXISTS\s+)?(\w+)$")
+_CLEANS = re.compile(r"(?i)(?:(?:TRUNCATE|DROP)\s+TABLE|DELETE\s+FROM)\s+(?:IF\s+EXISTS\s+)?(\w+)$")
 _CHANGES = re.compile(
     r"(?is)(?:WITH\b.*?)?(?:INSERT\s+INTO|DELETE\s+FROM|UPDATE|ANALYZE|CREATE\s+INDEX\s+\w+\s+ON)"
     r"\s+(\w+)(?![\w.])"
@@ -92,6 +91,7 @@ def _run_script(cdm: Cdm, script: str) -> set[str]:
     is_translated = bool(_CREATES.search(script))  # ATLAS also exports in an engine's dialect
     statements = compiler.statements(script, None if is_translated else cdm.db.dialect)
     statements = [each.strip() for each in statements if not _ATLAS_STATISTICS.search(each)]
+    # The script's own tidying would take away the tables that show its attrition.
     while statements and _CLEANS.match(statements[-1]):
         statements.pop()
 

@@ -1,0 +1,160 @@
+"""What the commands print. Progress goes to standard error, results to standard output."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import pandas as pd
+from rich import box
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
+from rich.table import Table
+
+from omop_ensemble.workflows.stages import Watcher
+
+if TYPE_CHECKING:
+    from omop_ensemble.ingest import Loaded
+    from omop_ensemble.results.result import Result
+    from omop_ensemble.workflows.check import Preflight
+    from omop_ensemble.workflows.extract import Extraction
+
+_LOG_WIDTH = 120
+
+
+def _console(stderr: bool = False) -> Console:
+    # Without markup, since names are the user's text.
+    console = Console(stderr=stderr, markup=False, highlight=False, emoji=False)
+    if not console.is_terminal:
+        console.width = _LOG_WIDTH
+    return console
+
+
+class _ProgressBar(Watcher):
+    def __init__(self, bar: Progress) -> None:
+        self.bar = bar
+
+    def started(self, stage: str) -> None:
+        self.task = self.bar.add_task(stage, total=None, detail="")
+
+    def advanced(self, done: int, total: int, detail: str = "") -> None:
+        self.bar.update(self.task, completed=done, total=total, detail=f"{done}/{total} {detail}")
+
+    def finished(self, stage: str, seconds: float) -> None:
+        self.bar.remove_task(self.task)
+        self.bar.console.print(f"{stage:<12}{seconds:7.1f} s")
+
+
+@contextmanager
+def watching() -> Iterator[Watcher]:
+    columns = (
+        TextColumn("{task.description:<12}"),
+        BarColumn(),
+        TimeElapsedColumn(),
+        TextColumn("{task.fields[detail]}", markup=False),
+    )
+    with Progress(*columns, console=_console(stderr=True), transient=True) as bar:
+        yield _ProgressBar(bar)
+
+
+def show_run(result: Result, out: Path) -> None:
+    _show_attrition(result.attrition)
+    _show_models(result)
+    if result.models["feature_set"].nunique() > 1:
+        for metric in ("auroc", "auprc"):
+            values = _with_intervals(result.metric(metric)).to_dict()
+            grid = result.model_grid().map(lambda name, values=values: values.get(name, ""))
+            _show(f"Test {metric.upper()} by feature set", grid.reset_index(names=""))
+    _show_thresholds(result)
+    noted = result.models[result.models["note"].fillna("") != ""]
+    _show_notes([*result.notes, *(f"{m.model}: {m.note}" for m in noted.itertuples())])
+    _say(f"Run {result.run_id} is stored. Files are in {out}.")
+    _say(result.verdict)
+
+
+def show_extraction(extraction: Extraction, out: Path) -> None:
+    _show_attrition(extraction.attrition)
+    _show_notes(extraction.notes)
+    entries, covariates = extraction.matrix.shape
+    _say(
+        f"Wrote {entries:,} entries ({extraction.population['label'].sum():,} with the outcome), "
+        f"{covariates:,} covariates and {extraction.matrix.nnz:,} values to {out}."
+    )
+
+
+def show_preflight(preflight: Preflight) -> None:
+    _show_attrition(preflight.attrition)
+    for topic, finding in preflight.findings.items():
+        _say(f"{topic}: {finding}")
+    _show_notes(preflight.notes)
+    _say("The study can run.")
+
+
+def show_loaded(loaded: Loaded) -> None:
+    filled = [(table, f"{rows:,}") for table, rows in loaded.rows.items() if rows]
+    _show("Loaded", pd.DataFrame(filled, columns=["table", "rows"]))
+    _show_notes(loaded.notes)
+
+
+def _show_attrition(attrition: pd.DataFrame) -> None:
+    counts = attrition[["entries", "persons", "cases"]].map(lambda n: _number(n, ",.0f"))
+    _show("Attrition", attrition[["rule"]].join(counts))
+
+
+def _show_models(result: Result) -> None:
+    def column(metric: str, split: str = "test", spec: str = ".3f") -> pd.Series:
+        return result.metric(metric, split)["value"].map(lambda value: _number(value, spec))
+
+    figures = {
+        "CV AUROC": column("auroc", "cv"),
+        "test AUROC (95% CI)": _with_intervals(result.metric("auroc")),
+        "AUPRC": column("auprc"),
+        "Brier": column("brier"),
+        "slope": column("calibration_slope", spec=".2f"),
+    }
+    ensembles = result.models["is_ensemble"].sum()
+    title = f"{len(result.models) - ensembles} base models and {ensembles} ensembles"
+    _show(title, pd.DataFrame(figures).reset_index())
+
+
+def _show_thresholds(result: Result) -> None:
+    """For every model where the study compares threshold rules; else for the recommended one."""
+    rows = result.tables["threshold_metric"].query("split == 'test'").sort_values("position")
+    models = result.models["model"] if rows["rule"].nunique() > 1 else [result.recommended]
+    for rule, group in rows.groupby("rule", sort=False):
+        table = group.pivot(index="model", columns="metric", values="value")
+        table = table[["sensitivity", "specificity", "ppv", "npv", "accuracy"]]
+        table.insert(0, "threshold", group.groupby("model")["threshold"].first())
+        shown = table.reindex(models).map(lambda value: _number(value, ".3f"))
+        _show(f"Test set at the threshold '{rule}'", shown.reset_index())
+
+
+def _with_intervals(metric: pd.DataFrame) -> pd.Series:
+    text = metric.map(lambda value: _number(value, ".3f"))
+    intervals = " (" + text["ci_low"] + "-" + text["ci_high"] + ")"
+    return text["value"] + intervals.where(metric["ci_low"].notna(), "")
+
+
+def _number(value: float, spec: str) -> str:
+    return "" if pd.isna(value) else format(value, spec)
+
+
+def _show(title: str, rows: pd.DataFrame) -> None:
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
+    for place, name in enumerate(rows.columns):
+        table.add_column(name, justify="right" if place else "left", overflow="fold")
+    for row in rows.itertuples(index=False):
+        table.add_row(*row)
+    _console().print(title, style="bold")
+    _console().print(table)
+
+
+def _show_notes(notes: Iterable[str]) -> None:
+    for note in dict.fromkeys(notes):
+        _say(f"Note: {note}")
+
+
+def _say(text: str) -> None:
+    _console().print(text, soft_wrap=True)

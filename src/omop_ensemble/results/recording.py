@@ -1,0 +1,98 @@
+"""The life of a run in the results schema: `running`, then all of its results or none."""
+
+import platform
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from importlib.metadata import distributions
+from secrets import token_hex
+
+import pandas as pd
+
+from omop_ensemble.errors import InputError, QueryError
+from omop_ensemble.results.rows import Tables, frame
+from omop_ensemble.results.schema import FORMAT_VERSION
+from omop_ensemble.results.store import Store, now
+from omop_ensemble.study.file import StudyFile
+
+_PACKAGES = {
+    *("omop-ensemble", "duckdb", "duckcdm", "psycopg2-binary", "numpy", "scipy", "pandas"),
+    *("numba", "scikit-learn", "imbalanced-learn", "xgboost", "xgboost-cpu", "lightgbm"),
+}
+
+
+@dataclass(frozen=True)
+class Recording:
+    store: Store
+    run_id: str
+
+    @contextmanager
+    def finishing(self) -> Iterator[None]:
+        """What is added inside commits together with the status `succeeded`."""
+        with self.store.db.transaction():
+            yield
+            self.store.end_run(self.run_id, "succeeded")
+
+    def add(self, tables: Tables) -> None:
+        for name, rows in tables.items():
+            self.store.insert(self.run_id, name, rows)
+
+
+@contextmanager
+def recording(store: Store, kind: str, study_file: StudyFile, cdm: str) -> Iterator[Recording]:
+    """Commits the run's row at once, and marks it `failed` if the block raises."""
+    started = now()
+    run = Recording(store, f"{started:%Y%m%d-%H%M%S}-{token_hex(3)}")
+    # The lock ends with the session, so it tells a live run from one whose process was killed.
+    store.db.claim(run.run_id)
+    row = {
+        "study": study_file.study.name,
+        "kind": kind,
+        "status": "running",
+        "started_at": started,
+        "finished_at": pd.NaT,
+        "error": None,
+        "cdm": cdm,
+        "format_version": FORMAT_VERSION,
+        "study_text": study_file.text,
+    }
+    linked = ({"name": name, "content": text} for name, text in study_file.linked.items())
+    store.db.claim("setting up", wait=True)
+    with store.db.transaction():
+        store.create_missing()
+        _fail_abandoned_runs(store)
+        run.add({"run": frame("run", [row]), "study_file": frame("study_file", linked)})
+        run.add({"version": _versions()})
+    store.db.release("setting up")
+    try:
+        yield run
+    except BaseException as error:
+        with suppress(QueryError):  # if the database is gone, the next run marks this one
+            store.end_run(run.run_id, "failed", _cause(error))
+        raise
+
+
+def _fail_abandoned_runs(store: Store) -> None:
+    running = store.db.rows(f"SELECT run_id FROM {store.table('run')} WHERE status = 'running'")
+    for (run_id,) in running:
+        if store.db.claim(run_id):
+            store.end_run(run_id, "failed", "Its process ended, or lost its connection.")
+            store.db.release(run_id)
+
+
+def _cause(error: BaseException) -> str:
+    if isinstance(error, InputError):
+        return str(error)
+    if isinstance(error, QueryError):
+        return error.cause
+    if isinstance(error, KeyboardInterrupt):
+        return "Interrupted."
+    if isinstance(error, OSError) and error.strerror:
+        return error.strerror
+    return type(error).__name__  # another library's message could quote a patient's data
+
+
+def _versions() -> pd.DataFrame:
+    found = {"python": platform.python_version()}
+    found |= {d.name: d.version for name in sorted(_PACKAGES) for d in distributions(name=name)}
+    return frame("version", ({"package": name, "version": v} for name, v in found.items()))

@@ -1,0 +1,77 @@
+"""One results schema in one database. Only tables with our prefix are ever touched."""
+
+from datetime import UTC, datetime
+
+import pandas as pd
+import pyarrow as pa
+
+from omop_ensemble.db.base import Database
+from omop_ensemble.errors import InputError
+from omop_ensemble.results.schema import FORMAT_VERSION, PREFIX, TABLES, stored_schema
+
+_CDM_SIGNS = ({"person", "observation_period"}, {"concept", "concept_ancestor"})
+
+
+def now() -> datetime:
+    return datetime.now(UTC).replace(tzinfo=None)
+
+
+class Store:
+    def __init__(self, db: Database, schema: str) -> None:
+        self.db = db
+        catalog = db.catalog()
+        alike = [name for name in (schema, schema.lower(), *catalog) if name in catalog]
+        self.schema = next((n for n in alike if n.lower() == schema.lower()), schema.lower())
+        self._found = catalog.get(self.schema, {})
+        if any(signs <= self._found.keys() for signs in _CDM_SIGNS):
+            raise InputError(
+                f"The schema {self.schema} holds a CDM, which is only ever read. "
+                "Give --results-schema another name."
+            )
+        if self.has("run"):
+            newest = db.scalar(f"SELECT MAX(format_version) FROM {self.table('run')}")
+            if (newest or 0) > FORMAT_VERSION:
+                raise InputError(
+                    f"The schema {self.schema} has results of format {newest}, and this release "
+                    f"knows formats up to {FORMAT_VERSION}. Upgrade omop-ensemble."
+                )
+
+    def table(self, name: str) -> str:
+        return self.db.quote(self.schema, PREFIX + name)
+
+    def has(self, name: str) -> bool:
+        return PREFIX + name in self._found
+
+    def create_missing(self) -> None:
+        """Where nothing is missing, a role needs no right to create."""
+        if not self.db.rows(
+            "SELECT 1 FROM pg_catalog.pg_namespace WHERE nspname = " + self.db.literal(self.schema)
+        ):
+            self.db.execute(f"CREATE SCHEMA IF NOT EXISTS {self.db.quote(self.schema)}")
+        for name in TABLES:
+            if not self.has(name):
+                columns = self.db.column_definitions(stored_schema(name))
+                self.db.execute(f"CREATE TABLE IF NOT EXISTS {self.table(name)} ({columns})")
+
+    def insert(self, run_id: str, name: str, rows: pd.DataFrame) -> None:
+        if len(rows):
+            table = pa.Table.from_pandas(rows, TABLES[name], preserve_index=False)
+            run_ids = pa.repeat(run_id, len(table))
+            self.db.append(self.table(name), table.add_column(0, "run_id", run_ids))
+
+    def end_run(self, run_id: str, status: str, error: str | None = None) -> None:
+        text = self.db.literal
+        self.db.execute(
+            f"UPDATE {self.table('run')} SET status = {text(status)}, error = {text(error)}, "
+            f"finished_at = {text(now())} WHERE run_id = {text(run_id)} AND status = 'running'"
+        )
+
+    def select(self, name: str, run_id: str | None = None) -> pd.DataFrame:
+        """The rows of one run or of all, with their run_id."""
+        schema = stored_schema(name)
+        rows = schema.empty_table()
+        if self.has(name):
+            columns = ", ".join(map(self.db.quote, schema.names))
+            where = "" if run_id is None else f"WHERE run_id = {self.db.literal(run_id)}"
+            rows = self.db.read(f"SELECT {columns} FROM {self.table(name)} {where}", schema)
+        return rows.to_pandas(date_as_object=False)

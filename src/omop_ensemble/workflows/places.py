@@ -1,0 +1,102 @@
+"""Where a workflow reads its CDM, and where its results go."""
+
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import joblib
+import pyarrow as pa
+from threadpoolctl import threadpool_limits
+
+from omop_ensemble.db.base import Database
+from omop_ensemble.db.cdm import Cdm
+from omop_ensemble.db.connect import Address, label_of, local_path, open_database
+from omop_ensemble.db.duck import DuckDb
+from omop_ensemble.errors import InputError
+from omop_ensemble.files import output_folder
+from omop_ensemble.ingest import holds_files, open_files
+from omop_ensemble.results.store import Store
+
+RESULTS_FILE = "results.duckdb"
+
+
+@dataclass(frozen=True)
+class Places:
+    """The options that the verbs share. docs/python.md describes them."""
+
+    cdm: Address | None = field(default=None, repr=False)
+    out: str | Path | None = None
+    cdm_schema: str | None = None
+    vocab_schema: str | None = None
+    results: Address | None = field(default=None, repr=False)
+    results_schema: str | None = None
+    jobs: int | None = None
+    notes: list[str] = field(default_factory=list, init=False)  # on the files that were read
+
+    def __post_init__(self) -> None:
+        if self.jobs is not None and self.jobs < 1:
+            raise InputError("--jobs must be 1 or more.")
+
+    @property
+    def threads(self) -> int:
+        """By default the cores that we may use, also inside a container with a CPU limit."""
+        return self.jobs or joblib.cpu_count()
+
+    @property
+    def cdm_label(self) -> str:
+        return label_of(self.cdm or "") + (f" ({self.cdm_schema})" if self.cdm_schema else "")
+
+    @property
+    def results_address(self) -> Address | None:
+        """None where the results are only returned."""
+        if self.results:
+            return self.results
+        if self.results_schema and self.cdm:
+            if self._cdm_files:
+                raise InputError("Files cannot hold a results schema. Give --results as well.")
+            return self.cdm
+        return Path(self.out).expanduser() / RESULTS_FILE if self.out else None
+
+    @contextmanager
+    def thread_limit(self) -> Iterator[None]:
+        arrow_threads = pa.cpu_count()
+        pa.set_cpu_count(self.threads)
+        try:
+            with threadpool_limits(self.threads):
+                yield
+        finally:
+            pa.set_cpu_count(arrow_threads)
+
+    @contextmanager
+    def open_cdm(self) -> Iterator[Cdm]:
+        """One unchanging view of the CDM; nothing done in it lasts."""
+        with self._cdm_database() as db, db.scratch():
+            yield Cdm(db, self.cdm_schema, self.vocab_schema)
+
+    @contextmanager
+    def open_results(self) -> Iterator[Store]:
+        if self.out:
+            output_folder(self.out)
+        address = self.results_address
+        if address and address == self.cdm and (path := local_path(address)) and not path.exists():
+            raise InputError(f"There is no file {path}.")
+        with (
+            open_database(address, writable=True, threads=self.threads) if address else DuckDb()
+        ) as db:
+            yield Store(db, self.results_schema or "results")
+
+    @property
+    def _cdm_files(self) -> Path | None:
+        path = local_path(self.cdm) if self.cdm else None
+        return path if path and holds_files(path) else None
+
+    def _cdm_database(self) -> AbstractContextManager[Database]:
+        if not self.cdm:
+            raise InputError("Say where the CDM is, with --cdm.")
+        if files := self._cdm_files:
+            return open_files(files, self.threads, self.notes.append)
+        # DuckDB cannot have one file open both for reading only and for writing.
+        path, results = local_path(self.cdm), local_path(self.results_address or "")
+        shared = bool(path and results and path.exists() and path.resolve() == results.resolve())
+        return open_database(self.cdm, writable=shared, threads=self.threads)
