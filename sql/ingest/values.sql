@@ -1,5 +1,5 @@
 {# From a field as written to the CDM's type. DuckDB's own casts will not do: they round 1.5 to 2,
-   read 01/02/24 as the year 1, and pass over PM. #}
+   read 01/02/24 as the year 1, and pass over PM. The usual spelling is tested first, for speed. #}
 
 {% macro text(field) -%}
 {% if field.stored == "VARCHAR" %}{{ field.raw }}{% else %}CAST({{ field.raw }} AS VARCHAR){% endif %}
@@ -35,6 +35,7 @@ CASE
     {% if field.stored in ("DOUBLE", "FLOAT") %}
     WHEN abs({{ field.raw }}) >= {{ 2 ** 53 if field.stored == "DOUBLE" else 2 ** 24 }} THEN NULL
     {% endif %}
+    WHEN CAST(TRY_CAST({{ value }} AS BIGINT) AS VARCHAR) = {{ value }} THEN TRY_CAST({{ value }} AS BIGINT)
     WHEN regexp_full_match({{ value }}, ' *[-+]?\d+(\.0*)? *') THEN TRY_CAST({{ value }} AS BIGINT)
     WHEN regexp_full_match({{ value }}, ' *-?[\d.]+[eE]\+?(0?\d|10) *')
         AND TRY_CAST({{ value }} AS DOUBLE) % 1 = 0 THEN TRY_CAST({{ value }} AS BIGINT)
@@ -50,6 +51,9 @@ CASE WHEN regexp_full_match({{ value }}, ' *[-+]?[\d.]+([eE](-\d+|\+?[012]?\d\d?
 {% macro moment(value, type) %}
 {% set days = ["%Y-%m-%d", "%d.%m.%Y", "%d %b %Y", "%d-%b-%Y", "%d%b%Y", "%Y%m%d"] + ([part.slash_dates] if part.slash_dates else []) %}
 CASE
+    WHEN {{ value }} >= '1' AND ({{ value }} LIKE '____-__-__' OR {{ value }} LIKE '____-__-__ __:__:__')
+        THEN TRY_CAST({{ value }} AS {{ type }})
+    WHEN regexp_matches({{ value }}, '^ *0000') THEN NULL
     WHEN regexp_full_match({{ value }}, ' *\d{4}[-/]\d\d?[-/]\d\d?([ T][\d:.]+(Z| UTC|[-+][\d:]+)?)? *')
         THEN TRY_CAST({{ value }} AS {{ type }})
     WHEN regexp_full_match({{ value }}, ' *\d{8} *')
@@ -67,7 +71,8 @@ END
 {# Two stray quotes make one text of all the rows between them. #}
 {% macro swallows_rows(field) %}
 CASE WHEN contains({{ field.raw }}, chr(10)) THEN
-    len(string_split({{ field.raw }}, {{ db.literal(part.csv.separator) }})) >= {{ part.width }} END
+    regexp_matches({{ field.raw }}, '\n-?\d+[,;|\t]')
+    AND len(string_split({{ field.raw }}, {{ db.literal(part.csv.separator) }})) >= {{ part.width }} END
 {% endmacro %}
 
 {# The typed value; `otherwise` stands in for a bad one. #}

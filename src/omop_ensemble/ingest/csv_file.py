@@ -16,6 +16,7 @@ from omop_ensemble.ingest.columns import PERSON_COLUMNS, known_types, plain_name
 from omop_ensemble.ingest.sources import SourceFile
 
 MAX_ROW_BYTES = 8 * 2**20
+ROW_TOO_LONG = f"the row is longer than {MAX_ROW_BYTES // 2**20} MB, or a quote is not closed"
 _SAMPLE_CHARACTERS = 2**16
 _MAX_TITLE_LINES = 30
 
@@ -80,18 +81,21 @@ def inspect_csv(source: SourceFile) -> CsvFile | None:
     """None for an empty file."""
     try:
         with _opened(source) as text:
-            start = text.read(_SAMPLE_CHARACTERS) + text.readline(_SAMPLE_CHARACTERS)
+            start = text.read(_SAMPLE_CHARACTERS) + text.readline(MAX_ROW_BYTES)
     except (OSError, EOFError, zlib.error) as error:
         raise InputError(f"Cannot read {source.name}: {error}") from None
     if not start.strip():
         return None
     lines = start.split("\n")
+    if len(lines[-1]) >= MAX_ROW_BYTES:  # DuckDB can pass over such a first row without a word
+        raise InputError(f"{source.name}, line {len(lines)}: {ROW_TOO_LONG}.")
     known = [_known_names(line) for line in lines[: _MAX_TITLE_LINES + 1]]
     best = max(known, key=len)
     if len(best) > 1 or best & PERSON_COLUMNS:
         at = known.index(best)
         separator = _separator_of(lines[at])
-        return CsvFile(source, separator, _cells(lines[at], separator), lines[:at], lines[at:])
+        header = _cells(lines[at], separator)
+        return CsvFile(source, separator, header, lines[:at], lines[at:])
     lines = start.lstrip("\n").split("\n")
     return CsvFile(source, _separator_of(lines[0]), None, [], lines)
 

@@ -7,12 +7,17 @@ from contextlib import contextmanager
 import duckdb
 import pyarrow as pa
 
-from omop_ensemble.db.base import QueryError
 from omop_ensemble.db.duck import DuckDb
-from omop_ensemble.errors import CdmError, InputError
-from omop_ensemble.ingest.csv_file import MAX_ROW_BYTES
+from omop_ensemble.errors import CdmError, InputError, QueryError
+from omop_ensemble.ingest.csv_file import ROW_TOO_LONG
 from omop_ensemble.ingest.parts import Field, Part
 
+_READER_ERRORS = (
+    duckdb.InvalidInputException,
+    duckdb.IOException,
+    duckdb.NotImplementedException,
+    UnicodeDecodeError,
+)
 _EXPECTED = {
     "integer": "is not a whole number that is exact in 64 bits. Write ids with all their digits",
     "number": "is not a finite number such as 1234.5. Leave the field empty if there is none",
@@ -21,11 +26,12 @@ _EXPECTED = {
 }
 _MALFORMED = {
     "Expected Number of Columns": "it does not have {width} fields. Quote any text that holds "
-    "the separator, and check that the file is whole",
+    "the separator, remove any line of spaces, and check that the file is whole",
     "unterminated quote": "a quote is not closed. Inside a quoted text, write a quote twice",
     "Invalid unicode": "it is not UTF-8. Save the file in UTF-8",
-    "Maximum line size": f"the row is longer than {MAX_ROW_BYTES // 2**20} MB, or a quote is "
-    "not closed",
+    "Invalid string encoding": "it holds text that is not UTF-8. Export it in UTF-8",
+    "Maximum line size": ROW_TOO_LONG,
+    "Parallel CSV Reader": ROW_TOO_LONG,
     "invalid state": "its lines end in more than one way, or a quote is out of place. "
     "Save it again as CSV",
 }
@@ -39,9 +45,9 @@ def locating_faults(part: Part) -> Iterator[None]:
     except (QueryError, CdmError):
         # A session of its own: the failed one is inside a broken transaction.
         with DuckDb() as db:
-            fault = _first_fault(db, part)
-        if fault:
-            raise InputError(f"{part.source.name}{fault}.") from None
+            for file in part.members or [part]:
+                if fault := _first_fault(db, file):
+                    raise InputError(f"{file.source.name}{fault}.") from None
         raise
 
 
@@ -50,7 +56,7 @@ def _first_fault(db: DuckDb, part: Part) -> str | None:
         found = db.connection.execute(part.sql(db, "first_fault")).fetchall()
     except duckdb.InterruptException:
         raise KeyboardInterrupt from None
-    except (duckdb.InvalidInputException, duckdb.IOException, UnicodeDecodeError) as error:
+    except _READER_ERRORS as error:
         return _malformed(part, str(error))
     if not found:
         return None

@@ -11,9 +11,9 @@ from omop_ensemble.db.base import Database
 from omop_ensemble.db.duck import DuckDb
 from omop_ensemble.errors import InputError
 from omop_ensemble.ingest.faults import locating_faults
-from omop_ensemble.ingest.parts import Part
+from omop_ensemble.ingest.parts import Part, combined
 from omop_ensemble.ingest.plan import Plan, columns_of, plan_tables
-from omop_ensemble.ingest.sources import SourceFile, source_files
+from omop_ensemble.ingest.sources import SourceFile, is_zip, source_files
 from omop_ensemble.ingest.writer import Incoming, Loaded, Progress, write_tables
 
 _CHEAP_CONVERSIONS = {"cast", "finite", "text", "flag"}
@@ -41,16 +41,18 @@ def open_files(
     source: Path, threads: int | None = None, on_note: Callable[[str], None] | None = None
 ) -> Iterator[Database]:
     """The files as a database that lasts as long as this is open."""
-    with source_files(source) as files, DuckDb(threads=threads) as db:
+    with DuckDb(threads=threads) as db:
         db.label = str(source)
-        plan = _planned(db, source, files)
-        copied = {}
-        for name, parts in plan.tables.items():
-            if all(map(_is_read_in_place, parts)):
-                _create_view(db, name, parts)
-            else:
-                copied[name] = _incoming(db, db, parts)
-        write_tables(copied, db)
+        # A zip is copied whole, so that its unpacked files are gone before a long run begins.
+        with source_files(source) as files:
+            plan = _planned(db, source, files)
+            copied = {}
+            for name, parts in plan.tables.items():
+                if not is_zip(source) and all(map(_is_read_in_place, parts)):
+                    _create_view(db, name, combined(parts))
+                else:
+                    copied[name] = _incoming(db, db, parts)
+            write_tables(copied, db)
         if on_note:
             for note in plan.notes:
                 on_note(note)
@@ -62,8 +64,8 @@ def _planned(reader: Database, source: Path, files: list[SourceFile]) -> Plan:
     if not plan.tables:
         cause = "It holds no CDM table, such as person.csv or person.parquet."
         raise InputError(" ".join([f"Nothing to read in {source}.", cause, *plan.notes[:5]]))
-    for parts in plan.tables.values():
-        if len(parts) > 1:
+    for table, parts in plan.tables.items():
+        if len(parts) > 1 and parts[0].source.stem.startswith(table):
             _check_not_repeated(reader, parts)
     return plan
 
@@ -88,7 +90,7 @@ def _incoming(reader: Database, db: Database, parts: list[Part]) -> Incoming:
 
 
 def _insert(reader: Database, db: Database, parts: list[Part], target: str) -> None:
-    for part in parts:
+    for part in combined(parts):
         select = part.sql(reader, "rows")
         with locating_faults(part):
             if isinstance(db, DuckDb):
@@ -101,7 +103,9 @@ def _insert(reader: Database, db: Database, parts: list[Part], target: str) -> N
 
 def _is_read_in_place(part: Part) -> bool:
     """Text that must be parsed is parsed once, rather than by every query."""
-    return not part.csv and all(field.conversion in _CHEAP_CONVERSIONS for field in part.fields)
+    return not part.csv and all(
+        field.conversion in _CHEAP_CONVERSIONS and field.stored != "BLOB" for field in part.fields
+    )
 
 
 def _create_view(db: Database, name: str, parts: list[Part]) -> None:

@@ -2,16 +2,17 @@
 
 import glob
 import re
+from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from urllib.parse import unquote
 
 import pyarrow as pa
 
-from omop_ensemble.db.base import Database, QueryError
+from omop_ensemble.db.base import Database
 from omop_ensemble.db.spec import cdm_tables
 from omop_ensemble.db.templates import render
-from omop_ensemble.errors import InputError
+from omop_ensemble.errors import InputError, QueryError
 from omop_ensemble.ingest.columns import MISSING, plain_name, specified_type
 from omop_ensemble.ingest.csv_file import MAX_ROW_BYTES, CsvFile
 from omop_ensemble.ingest.sources import SourceFile
@@ -57,6 +58,7 @@ class Part:
     slash_dates: str | None = None  # the order of 01/02/2024, where the file shows it
     decimal_comma: bool = False
     notes: list[str] = field(default_factory=list)
+    members: list["Part"] = field(default_factory=list)  # if it stands for several files
 
     @property
     def quoting(self) -> bool:
@@ -74,7 +76,7 @@ class Part:
             db,
             f"ingest/{template}.sql",
             part=self,
-            path=_path_literal(db, self.source),
+            paths=[_path_literal(db, part.source) for part in self.members or [self]],
             missing=", ".join(map(db.literal, MISSING)),
             max_row_bytes=MAX_ROW_BYTES,
             **values,
@@ -120,9 +122,35 @@ def parquet_columns(db: Database, source: SourceFile) -> list[tuple[str, str, st
 
 def parquet_part(source: SourceFile, table: str, columns: list[tuple[str, str, str]]) -> Part:
     fields = _fields(source, table, columns)
-    zoned = [f.name for f in fields if f.stored.endswith("WITH TIME ZONE")]
+    zoned = [f.name for f in fields if re.match("TIMESTAMP(TZ| WITH TIME)", f.stored)]
     notes = [f"{table}: read {', '.join(zoned)} in UTC."] if zoned else []
     return Part(source, table, fields, notes=notes)
+
+
+def combined(parts: list[Part]) -> list[Part]:
+    """Parquet files with the same columns as one part: a statement for each would be slow."""
+    if parts[0].csv:
+        return parts
+    alike = defaultdict(list)
+    for part in parts:
+        key = tuple((f.name, f.stored, f.raw.startswith("file.") and f.raw) for f in part.fields)
+        alike[key].append(part)
+    return [
+        replace(
+            members[0],
+            members=members,
+            fields=[_per_file(same) for same in zip(*(m.fields for m in members), strict=True)],
+        )
+        for members in alike.values()
+    ]
+
+
+def _per_file(fields: Sequence[Field]) -> Field:
+    """A value that comes from a folder's name differs from file to file."""
+    values = [field.raw for field in fields]
+    if len(set(values)) == 1:
+        return fields[0]
+    return replace(fields[0], raw=f"[{', '.join(values)}][file_index::BIGINT + 1]")
 
 
 def _fields(source: SourceFile, table: str, columns: list[tuple[str, str, str]]) -> list[Field]:

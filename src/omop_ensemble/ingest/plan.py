@@ -22,7 +22,7 @@ from omop_ensemble.ingest.parts import Part, csv_part, parquet_columns, parquet_
 from omop_ensemble.ingest.sources import SourceFile
 
 _NUMBERED = re.compile(r"(\D+?)_?(?:part|chunk)?_?\d[\d_]*(?:of[\d_]+)?")
-_SHARD = re.compile(r"(part|chunk|data)?[-_.]?\d")
+_SHARD = re.compile(r"(part|chunk|data)_?\d.*|[\d_]+")
 
 
 @dataclass(frozen=True)
@@ -96,7 +96,7 @@ def _place(file: SourceFile) -> tuple[str, PurePosixPath | None]:
     for folder in file.name.parents:
         if folder.name and "=" not in folder.name:
             name = plain_name(SourceFile(folder, file.path).stem)
-            if _SHARD.match(stem) or (name in cdm_tables() and file.is_parquet):
+            if _SHARD.fullmatch(stem) or (name in cdm_tables() and file.is_parquet):
                 return name, folder
             break
     return stem, None
@@ -107,7 +107,9 @@ def _table_for(name: str, named: dict[str, list[_Found]], notes: list[str]) -> s
         return name
     first = named[name][0]
     shown = _place(first.source)[1] or first.source.name
-    table = table_with(first.names)
+    is_readme = first.csv and first.csv.above and ".txt" in first.source.name.name.lower()
+    columns = [] if is_readme else first.names
+    table = table_with(columns)
     if table and table != "cohort" and table not in named:
         rivals = [other for other in named if table_with(named[other][0].names) == table]
         if len(rivals) > 1:
@@ -117,7 +119,7 @@ def _table_for(name: str, named: dict[str, list[_Found]], notes: list[str]) -> s
             )
         notes.append(f"Read {shown} as {table}, whose columns it has.")
         return table
-    if name and PERSON_COLUMNS & set(first.names):
+    if name and PERSON_COLUMNS & set(columns):
         notes.append(f"Read {shown} as the site's own table {name}.")
         return name
     notes.append(f"Passed over {shown}: it is not a CDM table and has no person_id or subject_id.")

@@ -43,7 +43,11 @@ class SourceFile:
 
 def holds_files(path: Path) -> bool:
     """True for a folder or zip, as opposed to a database file."""
-    return path.is_dir() or path.suffix.lower() == ".zip"
+    return path.is_dir() or is_zip(path)
+
+
+def is_zip(path: Path) -> bool:
+    return path.suffix.lower() == ".zip" and not path.is_dir()
 
 
 @contextmanager
@@ -51,8 +55,7 @@ def source_files(source: Path) -> Iterator[list[SourceFile]]:
     """A zip is unpacked into a private temporary folder, for as long as this is open."""
     with tempfile.TemporaryDirectory(prefix="omop-ensemble-") as folder:
         try:
-            is_zip = source.suffix.lower() == ".zip" and not source.is_dir()
-            files = _unpacked(source, Path(folder)) if is_zip else _listed(source)
+            files = _unpacked(source, Path(folder)) if is_zip(source) else _listed(source)
             for file in files:
                 if file.is_data and file.is_gzip:
                     _check_gzip(file)
@@ -113,7 +116,8 @@ def _is_clutter(name: PurePosixPath) -> bool:
             f"{name}: a Delta table's folder also holds deleted rows. Export it as plain Parquet."
         )
     spark = ("_SUCCESS", "_temporary", "_committed", "_started", "_metadata", "_common_metadata")
-    return any(part.startswith((".", "~$", "__MACOSX", *spark)) for part in name.parts)
+    clutter = (".", "~$", "__MACOSX", *spark)
+    return any(part.startswith(clutter) and part != ".." for part in name.parts)
 
 
 def _check_count(source: Path, count: int) -> None:

@@ -6,9 +6,9 @@ from functools import partial
 
 import pyarrow as pa
 
-from omop_ensemble.db.base import Database, QueryError
+from omop_ensemble.db.base import Database
 from omop_ensemble.db.spec import VOCABULARY_TABLES, cdm_tables, nearest_version, table_schema
-from omop_ensemble.errors import InputError
+from omop_ensemble.errors import InputError, QueryError
 
 # Called before each table, with its name, the tables done and the tables in all.
 Progress = Callable[[str, int, int], None]
