@@ -19,7 +19,7 @@ from omop_ensemble.study.learning import Learning, ModelPlan
 
 # How many standard errors a cross-validated AUROC must lie above a half. The best of a grid, on
 # folds whose training rows overlap, passes the usual two too often by luck.
-BEYOND_CHANCE = 2.5
+BEYOND_CHANCE = 3
 
 
 @dataclass(frozen=True)
