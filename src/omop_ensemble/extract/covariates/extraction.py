@@ -40,8 +40,7 @@ def extract_covariates(
             width += len(block.keys)
             del block
 
-    ref = described(events.cdm, found)
-    _refuse_shared_ids_and_names(ref, [analysis for analysis, keys in found for _ in keys.index])
+    ref = _reference(events, found)
     # Two groups may well ask for the same covariate.
     _, firsts = np.unique(ref["covariate_id"], return_index=True)
     matrix = joined(blocks, np.concatenate(columns)[firsts], n_rows)
@@ -50,15 +49,17 @@ def extract_covariates(
 
 def check_covariates(events: Events, study: Study) -> None:
     """Raises the refusals and adds the notes of an extraction, without fetching any cell."""
+    found = []
     with open_queries(events) as queries:
         for analysis, _ in _work(events, study, None):
             with blaming(analysis.key):
-                rows = queries.matches(analysis) if analysis.window else queries.cells(analysis)
+                rows = queries.uncounted(analysis)
                 if not needs_screening(analysis):
                     continue
                 sql = events.cdm.render("covariates/keys.sql", analysis=analysis, rows=rows)
                 keys = pd.DataFrame(events.cdm.db.rows(sql), columns=[CONCEPT, DETAIL])
-            screened(events, analysis, keys.astype(np.int64))
+            found.append((analysis, screened(events, analysis, keys.astype(np.int64))))
+    _reference(events, found)
 
 
 def _work(
@@ -73,8 +74,10 @@ def _work(
     return work
 
 
-def _refuse_shared_ids_and_names(ref: pd.DataFrame, sources: list[Analysis]) -> None:
-    """The plan finds the clashes that a study alone shows. These depend on the site's concepts."""
+def _reference(events: Events, found: list[tuple[Analysis, pd.DataFrame]]) -> pd.DataFrame:
+    """Describes the covariates, and refuses the clashes that only a site's concepts can show."""
+    ref = described(events.cdm, found)
+    sources = [analysis for analysis, keys in found for _ in range(len(keys))]
     for column in ("covariate_id", "covariate_name"):
         shared = ref[column][ref[column].duplicated(keep=False)]
         first: dict[object, Analysis] = {}
@@ -86,3 +89,4 @@ def _refuse_shared_ids_and_names(ref: pd.DataFrame, sources: list[Analysis]) -> 
                     f"its covariate {value} is also one of {spelled(other.key)}. Change either.",
                     one.key,
                 )
+    return ref

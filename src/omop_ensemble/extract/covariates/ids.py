@@ -29,44 +29,45 @@ _TERMS: dict[tuple[int | None, int | None], Term] = {
     (-30, 0): "short",
     (0, 0): "overlapping",
 }
-_ = None
-# By kind, subject and whether records overlap the window: a number for each of _TERMS.
-_NUMBERS: dict[tuple[str, str, bool], tuple[int | None, ...]] = {
-    ("each_concept", "condition", False): (101, 102, 103, 104, _),
-    ("each_concept", "condition_era", True): (_, 202, 203, 204, 205),
-    ("each_concept", "condition_era", False): (201, 206, 207, 208, _),
-    ("concept_groups", "condition_era", True): (_, 210, 211, 212, 213),
-    ("concept_groups", "condition_era", False): (209, 214, 215, 216, _),
-    ("each_concept", "drug", False): (301, 302, 303, 304, _),
-    ("each_concept", "drug_era", True): (_, 402, 403, 404, 405),
-    ("each_concept", "drug_era", False): (401, 406, 407, 408, _),
-    ("concept_groups", "drug_era", True): (_, 410, 411, 412, 413),
-    ("concept_groups", "drug_era", False): (409, 414, 415, 416, _),
-    ("each_concept", "procedure", False): (501, 502, 503, 504, _),
-    ("each_concept", "device", False): (601, 602, 603, 604, _),
-    ("each_concept", "measurement", False): (701, 702, 703, 704, _),
-    ("values", "measurement", False): (705, 706, 707, 708, _),
-    ("range_groups", "measurement", False): (709, 710, 711, 712, _),
-    ("value_concepts", "measurement", False): (713, 714, 715, 716, _),
-    ("each_concept", "observation", False): (801, 802, 803, 804, _),
-    ("value_concepts", "observation", False): (805, 806, 807, 808, _),
-    ("scores", "charlson", False): (901, _, _, _, _),
-    ("scores", "dcsi", False): (902, _, _, _, _),
-    ("scores", "chads2", False): (903, _, _, _, _),
-    ("scores", "chads2vasc", False): (904, _, _, _, _),
-    ("distinct_concepts", "condition_era", True): (_, 905, 906, 907, _),
-    ("distinct_concepts", "drug_era", True): (_, 908, 909, 910, _),
-    ("distinct_concepts", "procedure", False): (_, 911, 912, 913, _),
-    ("distinct_concepts", "measurement", False): (_, 914, 915, 916, _),
-    ("distinct_concepts", "observation", False): (_, 917, 918, 919, _),
-    ("record_count", "visit", True): (_, 920, 921, 922, _),
-    ("concept_counts", "visit", True): (_, 923, 924, 925, _),
+# By kind, subject and whether records overlap the window: a number for each of _TERMS, or 0.
+_NUMBERS: dict[tuple[str, str, bool], tuple[int, ...]] = {
+    ("each_concept", "condition", False): (101, 102, 103, 104, 0),
+    ("each_concept", "condition_era", True): (0, 202, 203, 204, 205),
+    ("each_concept", "condition_era", False): (201, 206, 207, 208, 0),
+    ("concept_groups", "condition_era", True): (0, 210, 211, 212, 213),
+    ("concept_groups", "condition_era", False): (209, 214, 215, 216, 0),
+    ("each_concept", "drug", False): (301, 302, 303, 304, 0),
+    ("each_concept", "drug_era", True): (0, 402, 403, 404, 405),
+    ("each_concept", "drug_era", False): (401, 406, 407, 408, 0),
+    ("concept_groups", "drug_era", True): (0, 410, 411, 412, 413),
+    ("concept_groups", "drug_era", False): (409, 414, 415, 416, 0),
+    ("each_concept", "procedure", False): (501, 502, 503, 504, 0),
+    ("each_concept", "device", False): (601, 602, 603, 604, 0),
+    ("each_concept", "measurement", False): (701, 702, 703, 704, 0),
+    ("values", "measurement", False): (705, 706, 707, 708, 0),
+    ("range_groups", "measurement", False): (709, 710, 711, 712, 0),
+    ("value_concepts", "measurement", False): (713, 714, 715, 716, 0),
+    ("each_concept", "observation", False): (801, 802, 803, 804, 0),
+    ("value_concepts", "observation", False): (805, 806, 807, 808, 0),
+    ("scores", "charlson", False): (901, 0, 0, 0, 0),
+    ("scores", "dcsi", False): (902, 0, 0, 0, 0),
+    ("scores", "chads2", False): (903, 0, 0, 0, 0),
+    ("scores", "chads2vasc", False): (904, 0, 0, 0, 0),
+    ("distinct_concepts", "condition_era", True): (0, 905, 906, 907, 0),
+    ("distinct_concepts", "drug_era", True): (0, 908, 909, 910, 0),
+    ("distinct_concepts", "procedure", False): (0, 911, 912, 913, 0),
+    ("distinct_concepts", "measurement", False): (0, 914, 915, 916, 0),
+    ("distinct_concepts", "observation", False): (0, 917, 918, 919, 0),
+    ("record_count", "visit", True): (0, 920, 921, 922, 0),
+    ("concept_counts", "visit", True): (0, 923, 924, 925, 0),
 }
 # FeatureExtraction keeps only a unit's last three digits. So that two units never share an id,
 # each ending belongs to one unit: the one from 8478 to 9477, unless one of these is commoner.
 _COMMONER_UNITS = np.array([0, 9529, 9531, 9546, 9557, 9591, 9593, 586323])
 _DERIVED_IDS = 4 * 10**15
 _DETAILS = 10**6
+_DETAILS_PRIME = 999_983  # so that round ids, such as a site's 2000000000, do not meet 0
+PAIRED_CONCEPTS = range(-(10**9), 3 * 10**9)  # those that fit into an id beside a detail
 _GOLDEN_RATIO = 2654435769
 
 
@@ -79,7 +80,7 @@ def ohdsi_number(analysis: Analysis) -> int | None:
     numbers = _NUMBERS.get((analysis.kind, analysis.subject, bool(analysis.window.overlaps)))
     if not (term and numbers) or (analysis.kind == "values" and analysis.summary != "last"):
         return None
-    return numbers[list(_TERMS.values()).index(term)]
+    return numbers[list(_TERMS.values()).index(term)] or None
 
 
 def analysis_id(analysis: Analysis) -> int:
@@ -91,7 +92,7 @@ def covariate_ids(analysis: Analysis, concepts: Integers, details: Integers) -> 
     if analysis.named and analysis.named.covariate_id:
         return np.full_like(concepts, analysis.named.covariate_id)
     paired = len(analysis.split_by) == 2
-    position = concepts * _DETAILS + details % (_DETAILS - 17) if paired else concepts + details
+    position = concepts * _DETAILS + details % _DETAILS_PRIME if paired else concepts + details
     derived = FIRST_DERIVED_ID + (_offset(analysis) + position) % _DERIVED_IDS
     number = ohdsi_number(analysis)
     if number is None:
@@ -115,12 +116,13 @@ def concepts_behind(analysis: Analysis, wanted: Integers) -> Integers | None:
         return wanted[wanted == analysis.named.covariate_id]
     number = ohdsi_number(analysis)
     is_derived = wanted >= FIRST_DERIVED_ID
-    positions = (wanted[is_derived] - FIRST_DERIVED_ID - _offset(analysis)) % _DERIVED_IDS
+    lowest = PAIRED_CONCEPTS.start * _DETAILS
+    shifted = wanted[is_derived] - FIRST_DERIVED_ID - _offset(analysis) - lowest
+    positions = shifted % _DERIVED_IDS + lowest
     if len(analysis.split_by) == 2:
         derived = positions // _DETAILS
     else:
-        signed = np.where(positions < _DERIVED_IDS // 2, positions, positions - _DERIVED_IDS)
-        derived = signed[np.abs(signed) < (10**12 if analysis.split_by else 1)]
+        derived = positions[np.abs(positions) < (10**12 if analysis.split_by else 1)]
     if number is None:
         return derived
     stems = wanted[~is_derived & (wanted % 1000 == number)] // 1000

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import permutations
 
 from omop_ensemble.errors import KeyPath, StudyError, spelled
 from omop_ensemble.extract.covariates import ids
@@ -40,8 +39,8 @@ def plan_analyses(study: Study) -> list[Analysis]:
         for part in PRESETS[group.preset](last_day):
             found = _analyses(part.model_copy(update=filters), key)
             analyses += [replace(analysis, key=key, from_preset=True) for analysis in found]
-    for one, other in permutations(analyses, 2):
-        _refuse_clash(one, other)
+    _refuse_shared_names(analyses)
+    _refuse_shared_ids(analyses)
     return analyses
 
 
@@ -63,8 +62,8 @@ def _analyses(group: CovariateGroup, key: KeyPath) -> Iterator[Analysis]:
         )
 
     for trait in group.person or ():
-        summary, split_by = ("age", ()) if trait == "age" else ("present", (CONCEPT,))
-        yield Analysis("person", trait, summary, split_by, (*key, "person"))
+        levels = Analysis("person", trait, "present", (CONCEPT,), (*key, "person"))
+        yield replace(levels, summary="age", split_by=()) if trait == "age" else levels
     for kind, (summary, split_by) in _BY_DOMAIN.items():
         for domain in getattr(group, kind) or ():
             yield of_records(kind, domain, summary, split_by, kind)
@@ -95,21 +94,39 @@ def _window(window: Window, domain: str | None, *, spans: bool) -> Window:
     return Window(days=window.span)
 
 
-def _refuse_clash(one: Analysis, other: Analysis) -> None:
-    theirs = f"{other.subject} under {spelled(other.key)}"
-    chosen_id = one.named.covariate_id if one.named else None
-    is_namesake = one.subject.lower() == other.subject.lower()
-    if one.named and is_namesake and other.kind in ("person", "scores", "define"):
-        raise StudyError(f"'{one.subject}' has the name of {theirs}. Rename it.", one.key)
-    if chosen_id and ids.may_make(other, chosen_id):
-        raise StudyError(
-            f"the id {chosen_id} of '{one.subject}' belongs to {theirs}. Pick another, or none.",
-            (*one.key, "covariate_id"),
-        )
-    number = ids.ohdsi_number(one)
-    if number and number == ids.ohdsi_number(other) and one.definition != other.definition:
-        raise StudyError(
-            f"{one.subject} would share FeatureExtraction's analysis {number} with {theirs}, "
-            "which is defined otherwise. Remove one, or change its window or `ohdsi_term`.",
-            one.key,
-        )
+def _refuse_shared_names(analyses: list[Analysis]) -> None:
+    owners = {a.subject: a for a in analyses if a.kind in ("person", "scores")}
+    for one in (analysis for analysis in analyses if analysis.named):
+        other = owners.setdefault(one.subject.lower().replace(" ", "_"), one)
+        if other is not one:
+            raise StudyError(
+                f"'{one.subject}' has the name of {_cited(other)}. Rename it.", one.key
+            )
+
+
+def _refuse_shared_ids(analyses: list[Analysis]) -> None:
+    built_in = [analysis for analysis in analyses if not analysis.named]
+    chosen: dict[int, Analysis] = {}
+    numbered: dict[int, Analysis] = {}
+    for one in analyses:
+        if one.named and (covariate_id := one.named.covariate_id):
+            owners = (analysis for analysis in built_in if ids.may_make(analysis, covariate_id))
+            if (other := next(owners, chosen.setdefault(covariate_id, one))) is not one:
+                raise StudyError(
+                    f"the id {covariate_id} of '{one.subject}' belongs to {_cited(other)}. "
+                    "Pick another, or leave it out.",
+                    (*one.key, "covariate_id"),
+                )
+        elif number := ids.ohdsi_number(one):
+            other = numbered.setdefault(number, one)
+            if other.definition != one.definition:
+                raise StudyError(
+                    f"{one.subject} would share FeatureExtraction's analysis {number} with "
+                    f"{_cited(other)}, which is defined otherwise. Remove one of them, or change "
+                    "its window or `ohdsi_term`.",
+                    one.key,
+                )
+
+
+def _cited(analysis: Analysis) -> str:
+    return f"'{analysis.subject}' under {spelled(analysis.key)}"

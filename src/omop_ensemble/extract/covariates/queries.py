@@ -32,13 +32,19 @@ class Queries:
         return self.cdm.render(
             template,
             analysis=analysis,
-            matches=self.matches(analysis, concepts) if analysis.window else None,
+            matches=self._matches(analysis, concepts) if analysis.window else None,
             points=self._points(analysis.subject) if analysis.kind == "scores" else None,
             groups=self._groups(analysis) if analysis.kind == "concept_groups" else None,
             wanted=self._wanted(concepts) if analysis.kind == "concept_groups" else None,
         )
 
-    def matches(self, analysis: Analysis, concepts: Integers | None = None) -> str:
+    def uncounted(self, analysis: Analysis) -> str:
+        """Rows that show which covariates there are. Refuses what `cells` does, at less cost."""
+        if analysis.kind == "concept_groups":
+            self._groups_sql(analysis)
+        return self._matches(analysis, None) if analysis.window else self.cells(analysis)
+
+    def _matches(self, analysis: Analysis, concepts: Integers | None) -> str:
         """The records that count, each paired with its entry."""
         for key, concept_set in (("include", analysis.include), ("exclude", analysis.exclude)):
             if concept_set:
@@ -60,6 +66,11 @@ class Queries:
             unit_spellings=_unit_spellings() if analysis.converts_units else {},
         )
 
+    def _groups_sql(self, analysis: Analysis) -> str:
+        assert analysis.domain
+        records = self.events.domain_records(analysis.domain)
+        return self.cdm.render("covariates/groups.sql", domain=analysis.domain, records=records)
+
     def _wanted(self, concepts: Integers | None) -> str | None:
         if concepts is None:
             return None
@@ -76,12 +87,9 @@ class Queries:
         return table
 
     def _groups(self, analysis: Analysis) -> str:
-        assert analysis.domain
         table = f"oe_groups_{analysis.domain}"
         if table not in self.tables:
-            records = self.events.domain_records(analysis.domain)
-            sql = self.cdm.render("covariates/groups.sql", domain=analysis.domain, records=records)
-            self.cdm.db.create_temp(table, sql)
+            self.cdm.db.create_temp(table, self._groups_sql(analysis))
             self.tables.append(table)
         return table
 

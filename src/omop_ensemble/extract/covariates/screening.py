@@ -8,7 +8,7 @@ from collections.abc import Iterable
 import pandas as pd
 
 from omop_ensemble.extract.covariates.analysis import CONCEPT, DETAIL, Analysis
-from omop_ensemble.extract.covariates.ids import covariate_ids
+from omop_ensemble.extract.covariates.ids import PAIRED_CONCEPTS, covariate_ids
 from omop_ensemble.extract.covariates.names import unit_names
 from omop_ensemble.extract.covariates.site import note
 from omop_ensemble.extract.events import Events
@@ -19,11 +19,7 @@ _MOST_LISTED = 5
 
 
 def needs_screening(analysis: Analysis) -> bool:
-    return (
-        analysis.has_units
-        or analysis.kind in ("define", "value_concepts")
-        or analysis.subject in ("race", "ethnicity")
-    )
+    return analysis.kind in ("person", "define") or DETAIL in analysis.split_by
 
 
 def screened(events: Events, analysis: Analysis, found: pd.DataFrame) -> pd.DataFrame:
@@ -40,13 +36,18 @@ def screened(events: Events, analysis: Analysis, found: pd.DataFrame) -> pd.Data
 
     ids = covariate_ids(analysis, found[CONCEPT].to_numpy(), found[DETAIL].to_numpy())
     found = found.assign(covariate_id=ids)
-    # Two concepts and a hash of each do not fit into one id without fail.
-    is_displaced = found["covariate_id"].duplicated()
-    if is_displaced.any():
-        lost = found[is_displaced]
+    return _with_own_id(events, analysis, found) if len(analysis.split_by) == 2 else found
+
+
+def _with_own_id(events: Events, analysis: Analysis, found: pd.DataFrame) -> pd.DataFrame:
+    """Not every two concepts fit into one id. As in FeatureExtraction, the lowest pair keeps it."""
+    fits = found[CONCEPT].between(PAIRED_CONCEPTS[0], PAIRED_CONCEPTS[-1])
+    is_lost = found["covariate_id"].duplicated() | ~fits
+    if is_lost.any():
+        lost = found[is_lost]
         pairs = _listed(f"{c} = {d}" for c, d in zip(lost[CONCEPT], lost[DETAIL], strict=True))
-        note(events, analysis, f"left out {pairs}, whose id is that of another pair of concepts.")
-    return found[~is_displaced]
+        note(events, analysis, f"left out pairs of concepts that have no id of their own: {pairs}.")
+    return found[~is_lost]
 
 
 def _of_their_class(events: Events, analysis: Analysis, found: pd.DataFrame) -> pd.DataFrame:

@@ -11,7 +11,8 @@ ERA_GAP_DAYS = 30  # the CDM joins records into one era across gaps up to this l
 
 def note(events: Events, analysis: Analysis, text: str) -> None:
     """Tells the user once for each group, or named covariate."""
-    line = f"{spelled(analysis.key if analysis.named else analysis.key[:2])}: {text}"
+    place = spelled(analysis.key if analysis.named else analysis.key[:2])
+    line = f"{place.removesuffix('.preset')}: {text}"
     if line not in events.notes:
         events.notes.append(line)
 
