@@ -18,8 +18,10 @@ from tests.support.learning import covariates_from, population_of, simulate
 REFERENCE = Path(__file__).parents[1] / "reference"
 
 
-@pytest.fixture(scope="module")
-def opioid():
+@pytest.fixture
+def opioid(monkeypatch):
+    """No model falls back to the base rate here, since a constant could hide a leak."""
+    monkeypatch.setattr(base_models, "BEYOND_CHANCE", -np.inf)
     return read_study(shipped("studies") / "opioid.yaml").study
 
 
@@ -48,10 +50,8 @@ def test_test_rows_change_nothing_fitted(opioid):
     np.testing.assert_array_equal(after.predict(wider).values, before.predict(covariates).values)
 
 
-def test_shuffled_labels_give_chance_for_all_18_models(opioid, monkeypatch):
+def test_shuffled_labels_give_chance_for_all_18_models(opioid):
     """With this many rare codes, selecting outside the folds would score far above a half."""
-    # The fallback to the base rate would give exactly a half, and so could hide a small leak.
-    monkeypatch.setattr(base_models, "BEYOND_CHANCE", -np.inf)
     rng = np.random.default_rng(0)
     covariates = covariates_from(rng.random((3000, 1500)) < 0.004)
     labels = rng.permutation(simulate(3000)[1])
