@@ -38,8 +38,8 @@ KNOWN = covariates(
         "Diabetes": ROW < 100,
         "weight": np.where(ROW < 400, ROW, np.nan),
         "asa": ROW % 3,
-        "ward A": ROW < 50,
-        "ward B": ROW >= 300,
+        "ward = A": ROW < 50,
+        "ward = B": ROW >= 300,
     },
     variable=["", "", "", "ward", "ward"],
 )
@@ -157,8 +157,8 @@ def test_subgroups_by_any_covariate():
         "asa: 0": 167,
         "asa: 1": 167,
         "asa: 2": 166,
-        "ward: ward A": 50,
-        "ward: ward B": 200,
+        "ward: A": 50,
+        "ward: B": 200,
         "ward: none": 250,
     }
     assert "lack" in only(tables["metric"], model="mean", subgroup="absent here").reason

@@ -53,7 +53,9 @@ def subgroups(
         elif _matches(ref["variable"].iloc[columns], wanted).all():
             levels = _categories(covariates, columns)
         else:
-            variable = ref["covariate_name"].iloc[columns[0]]
+            name = ref["covariate_name"].iloc[columns[0]]
+            if (ref["covariate_name"] == name).sum() == 1:
+                variable = name
             levels = _values(covariates, columns[0])
         yield variable, {level: rows for level, rows in levels.items() if rows.any()}
 
@@ -89,10 +91,9 @@ def _column(covariates: Covariates, column: int) -> Floats:
 
 
 def _categories(covariates: Covariates, columns: Integers) -> Levels:
-    names = covariates.ref["covariate_name"]
     levels: Levels = {}
     for column in columns:
-        name = names.iloc[column]
+        name = covariates.ref["covariate_name"].iloc[column].split(" = ", 1)[-1]
         levels[name] = levels.get(name, np.False_) | (_column(covariates, column) > 0)
     return levels | {"none": ~np.any(list(levels.values()), axis=0)}
 
