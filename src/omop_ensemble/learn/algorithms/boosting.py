@@ -1,80 +1,77 @@
-"""What XGBoost and LightGBM share: a fold is binned once, and fewer rounds are a prefix of more."""
+"""What the gradient boosting libraries share: a grid of rounds read off one growing model."""
 
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from numbers import Integral, Real
 from typing import Any, ClassVar
 
 import numpy as np
-from scipy.sparse import csr_array
-from scipy.special import expit
+from sklearn.utils import check_random_state
+from sklearn.utils._param_validation import Interval
 
 from omop_ensemble.data import Floats
 from omop_ensemble.learn.algorithms.base import Params, Rows
-from omop_ensemble.learn.algorithms.sparse import (
-    COUNT,
-    NON_NEGATIVE,
-    SHARE,
-    TREE_COUNT,
-    SparseClassifier,
-    canonical,
-    grouped,
-    usable,
+from omop_ensemble.learn.algorithms.classifier import (
+    BinaryClassifier,
+    alike_but_for,
+    has_clearly_worsened,
 )
 
+SHARE = [Interval(Real, 0, 1, closed="right")]
+NOT_NEGATIVE = [Interval(Real, 0, None, closed="left")]
 
-class GradientBoosting(SparseClassifier):
-    """`model_` is the library's own serialised model, which holds no training row."""
 
+class Booster(BinaryClassifier):
+    """Parameters are the library's own. The fitted model is kept in the library's stable format."""
+
+    n_estimators: int
+    random_state: int | None
     _parameter_constraints: ClassVar[dict[str, Any]] = {
-        "n_estimators": [TREE_COUNT],
-        "max_depth": [COUNT],
-        "learning_rate": [SHARE],
-        "min_child_weight": [NON_NEGATIVE],
-        "subsample": [SHARE],
-        "colsample_bytree": [SHARE],
-        "reg_alpha": [NON_NEGATIVE],
-        "reg_lambda": [NON_NEGATIVE],
+        "n_estimators": [Interval(Integral, 1, 100_000, closed="both")],
+        "learning_rate": SHARE,
+        "subsample": SHARE,
+        "colsample_bytree": SHARE,
+        "reg_alpha": NOT_NEGATIVE,
+        "reg_lambda": NOT_NEGATIVE,
         "random_state": ["random_state"],
     }
-    n_estimators: int
 
     @abstractmethod
-    def _binned(self, rows: Rows) -> Any:
-        """The library's training set. It depends on no parameter."""
+    def _binned(self, train: Rows, held_out: Rows) -> Any:
+        """Both in the library's form, which serves every candidate."""
 
     @abstractmethod
-    def _boost(self, binned: Any) -> Any:
-        """The library's booster after `n_estimators` rounds."""
+    def _stages(self, binned: Any, rounds: Sequence[int]) -> Iterator[Floats]:
+        """The held-out risks after each of these rising numbers of rounds."""
 
-    @abstractmethod
-    def _log_odds(self, booster: Any, matrix: csr_array) -> Any:
-        """From the booster's first `n_estimators` rounds."""
-
-    @abstractmethod
-    def _restored(self) -> Any:
-        """The booster in `model_`."""
-
-    def _risk(self, matrix: csr_array) -> Floats:
-        return self._risk_from(self._restored(), matrix)
-
-    def _risk_from(self, booster: Any, matrix: csr_array) -> Floats:
-        return expit(self._log_odds(booster, matrix).astype(np.float64))
+    def _settings(self) -> dict[str, Any]:
+        settings = self.get_params() | {"n_jobs": 1}
+        settings["random_state"] = int(check_random_state(self.random_state).randint(2**31))
+        del settings["n_estimators"]
+        return settings
 
 
-def share_rounds(
-    estimator: GradientBoosting, candidates: Sequence[Params], train: Rows, held_out: Rows
+def round_by_round(
+    estimator: Booster, candidates: Sequence[Params], train: Rows, held_out: Rows
 ) -> Floats:
-    """What `fit_each` gives, from the longest fit among those that differ only in rounds."""
-    risks = np.empty((len(candidates), len(held_out.labels)))
-    binned, matrix = estimator._binned(usable(train)), canonical(held_out.matrix)
-    for group in grouped(estimator, candidates, ("n_estimators",)):
-        booster = max(group.values(), key=lambda model: model.n_estimators)._boost(binned)
-        for position, model in group.items():
-            risks[position] = model._risk_from(booster, matrix)
+    risks = np.full((len(candidates), len(held_out.labels)), np.nan)
+    binned = estimator._binned(train, held_out)
+    for group in alike_but_for(["n_estimators"], estimator, candidates):
+        positions = sorted(group, key=lambda position: group[position].n_estimators)
+        rounds, losses = [group[position].n_estimators for position in positions], []
+        for position, stage in zip(positions, group[positions[0]]._stages(binned, rounds), strict=True):
+            risks[position] = stage
+            losses.append(train.loss_on(held_out, stage))
+            if has_clearly_worsened(losses, patience=2):
+                break
     return risks
 
 
-def rounds_and_rate(rows: Rows) -> dict[str, list[Any]]:
-    """Few rows gain from small steps and can afford them; many rows need to go further."""
-    rate = 0.05 if len(rows.labels) < 10_000 else 0.1
-    return {"n_estimators": [25, 50, 100, 150, 200, 300], "learning_rate": [rate]}
+def default_rounds(rows: Rows) -> dict[str, list[Any]]:
+    """Many rows bear larger steps, and need the time that they save."""
+    return {
+        "n_estimators": [25, 50, 100, 150, 225, 350, 500],
+        "learning_rate": [0.05 if len(rows.labels) < 20_000 else 0.1],
+        "subsample": [0.8],
+        "colsample_bytree": [0.5],
+    }

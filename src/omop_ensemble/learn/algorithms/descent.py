@@ -1,193 +1,135 @@
-"""Penalised logistic regression by Newton steps, each solved by coordinate descent.
+"""Penalised logistic regression on sparse columns, by coordinate descent.
 
-The method is that of Friedman, Hastie and Tibshirani (2010). Columns are centred implicitly, so
-they stay sparse.
+The method is that of Friedman, Hastie and Tibshirani (2010): Newton steps outside, descent inside,
+and a working set that grows until no other column would move. Columns are centred without being
+changed, by letting the intercept follow every step.
 """
 
-from typing import Any
-from warnings import warn
-
+import numba
 import numpy as np
-from numba import njit
+from numpy.typing import NDArray
 from scipy.special import expit, logit
-from sklearn.exceptions import ConvergenceWarning
 
 from omop_ensemble.data import Floats, Integers
 from omop_ensemble.learn.algorithms.base import Rows
-from omop_ensemble.learn.algorithms.sparse import weights_of
 
-MAX_STEPS = 200
-MAX_SWEEPS = 100
-MAX_HALVINGS = 30
+_NEWTON_STEPS = 50
+_MIN_CURVATURE = 1e-5
 
 
 class Descent:
-    """A fit that moves from one penalty to the next, each solution starting the next search.
+    """Minimises mean log-loss + l1 * sum|b| + l2 / 2 * sum b^2, from its previous solution."""
 
-    It minimises the summed log loss + l1 * |b| + l2 * b**2 / 2, b being `coefficients * scales`.
-    """
-
-    def __init__(self, rows: Rows) -> None:
-        by_column = rows.matrix.tocsc()
-        # Unsigned indices spare the kernels a test for negative ones.
-        self.columns = (by_column.indptr.view("u4"), by_column.indices.view("u4"), by_column.data)
-        self.labels, self.weights = rows.labels, weights_of(rows)
-        self.scales, self.is_flag = _column_scales(*self.columns, self.weights)
-        self.varying = np.flatnonzero(self.scales)
+    def __init__(self, rows: Rows, tol: float, max_iter: int) -> None:
+        self._columns, self._labels = rows.matrix.tocsc(), rows.labels
+        self._weights = rows.weights_or_ones / rows.weights_or_ones.sum()
+        self._tol, self._max_iter = tol, max_iter
         self.coefficients = np.zeros(rows.matrix.shape[1])
-        self.intercept = float(logit(np.average(self.labels, weights=self.weights)))
-        self.log_odds = np.full(len(self.labels), self.intercept)
-        self.null_loss = self._loss(self.log_odds)
-        self.pulls = self._pulls()
+        self.intercept = float(logit(self._weights @ self._labels))
+        self._odds = np.full(len(self._labels), self.intercept)
+        self.gradient = self._gradient()
+        self.last_l1 = float(np.abs(self.gradient).max())
 
-    def solve(self, l1: float, l2: float, tol: float) -> None:
-        """Stops when no coefficient can lower the loss by more than `tol` of the null model's."""
-        enough = tol * self.null_loss
-        working = (self.coefficients != 0) | (self.pulls > l1)
-        for _ in range(MAX_STEPS):
-            if self._step(np.flatnonzero(working), l1, l2, enough) > enough:
-                continue
-            self.pulls = self._pulls()
-            if not np.any(self.pulls[~working] > l1):
+    def solve(self, l1: float, l2: float) -> None:
+        # The strong rule: a gradient seldom moves faster than the penalty.
+        working = (np.abs(self.gradient) >= 2 * l1 - self.last_l1) | (self.coefficients != 0)
+        while True:
+            self._newton(np.flatnonzero(working), l1, l2)
+            if working.all():
+                break
+            self.gradient = self._gradient()
+            missed = ~working & (np.abs(self.gradient) > l1)
+            if not missed.any():
+                break
+            working |= missed
+        self.last_l1 = l1
+
+    def _gradient(self) -> Floats:
+        residuals = self._weights * (self._labels - expit(self._odds))
+        return self._columns.T @ residuals.astype(np.float32)
+
+    def _objective(self, l1: float, l2: float) -> float:
+        loss = self._weights @ (np.logaddexp(0, self._odds) - self._labels * self._odds)
+        return loss + l1 * np.abs(self.coefficients).sum() + l2 / 2 * (self.coefficients**2).sum()
+
+    def _newton(self, working: Integers, l1: float, l2: float) -> None:
+        columns, objective = self._columns, self._objective(l1, l2)
+        starts, rows = columns.indptr.view(np.uint32), columns.indices.view(np.uint32)
+        for _ in range(_NEWTON_STEPS):
+            risks = expit(self._odds)
+            curvature = self._weights * np.maximum(risks * (1 - risks), _MIN_CURVATURE)
+            slope = self._weights * (self._labels - risks)
+            before = self.coefficients.copy(), self.intercept, self._odds
+            residuals = slope.copy()
+            shift, largest = _descend(
+                *(starts, rows, columns.data, working, self.coefficients, residuals, curvature),
+                *(l1, l2, self._tol, self._max_iter),
+            )
+            self.intercept += shift
+            self._odds = self._odds + shift + (slope - residuals) / curvature
+            for _ in range(30):  # a Newton step overshoots where classes nearly separate
+                if (reached := self._objective(l1, l2)) <= objective + 1e-12:
+                    break
+                self.coefficients = (self.coefficients + before[0]) / 2
+                self.intercept = (self.intercept + before[1]) / 2
+                self._odds = (self._odds + before[2]) / 2
+            if largest < self._tol or objective - reached < self._tol:
                 return
-            working |= self.pulls > l1
-        warn("The fit did not converge; try a smaller C.", ConvergenceWarning, stacklevel=2)
-
-    def _pulls(self) -> Floats:
-        """The size of each scaled column's gradient. Below `l1`, its coefficient stays 0."""
-        residuals = self.weights * (self.labels - expit(self.log_odds))
-        pulls = np.zeros(len(self.scales))
-        products = _products(*self.columns, self.is_flag, self.varying, residuals)
-        pulls[self.varying] = np.abs(products) / self.scales[self.varying]
-        return pulls
-
-    def _step(self, working: Integers, l1: float, l2: float, enough: float) -> float:
-        """One Newton step, halved until it helps. Returns the largest gain that it foresaw."""
-        risks = expit(self.log_odds)
-        curvatures = self.weights * np.maximum(risks * (1 - risks), 1e-6)
-        residuals = self.weights * (self.labels - risks)
-        scales, old = self.scales[working], self.coefficients[working]
-        new, left = old.copy(), residuals.copy()
-        l1s, l2s = l1 * scales, l2 * scales**2
-        shift, gain = _descend(
-            *self.columns, self.is_flag, working, curvatures, left, new, l1s, l2s, enough
-        )
-        move = (residuals - left) / curvatures + shift
-        before = self._loss(self.log_odds) + np.sum(l1s * np.abs(old) + l2s * old**2 / 2)
-        for size in 0.5 ** np.arange(MAX_HALVINGS):
-            tried, log_odds = old + size * (new - old), self.log_odds + size * move
-            after = self._loss(log_odds) + np.sum(l1s * np.abs(tried) + l2s * tried**2 / 2)
-            if after <= before + enough:
-                self.coefficients[working], self.log_odds = tried, log_odds
-                self.intercept += size * shift
-                return gain
-        return 0.0
-
-    def _loss(self, log_odds: Floats) -> float:
-        return float(np.sum(self.weights * row_losses(self.labels, log_odds)))
+            objective = reached
 
 
-def row_losses(labels: Any, log_odds: Floats) -> Floats:
-    return np.log1p(np.exp(-np.abs(log_odds))) + np.maximum(log_odds, 0) - labels * log_odds
-
-
-@njit(cache=True, nogil=True, error_model="numpy")
-def _column_scales(starts: Any, rows: Any, values: Any, weights: Floats) -> tuple[Floats, Any]:
-    """Each column's unit for the penalty (0 if it is constant), and whether it holds only ones.
-
-    A column with one value besides zero is measured in that value. Any other is given the spread
-    of a flag that is present as often, or half the time if that is less: two standard deviations
-    then count as one unit, as Gelman (2008) proposes.
-    """
-    scales, is_flag = np.zeros(len(starts) - 1), np.zeros(len(starts) - 1, np.bool_)
-    total = weights.sum()
-    for column in range(len(scales)):
-        start, stop = starts[column], starts[column + 1]
-        present = first = second = 0.0
-        one_value = True
-        for cell in range(start, stop):
-            weight, value = weights[rows[cell]] / total, np.float64(values[cell])
-            present += weight
-            first += weight * value
-            second += weight * value * value
-            one_value &= values[cell] == values[start]
-        if not one_value:
-            share = min(present, 0.5)
-            scales[column] = np.sqrt(max(second - first * first, 0.0) / (share * (1 - share)))
-        elif 0 < stop - start < len(weights):
-            scales[column], is_flag[column] = abs(values[start]), values[start] == 1
-    return scales, is_flag
-
-
-@njit(cache=True, nogil=True, fastmath={"reassoc"})
-def _product(rows: Any, values: Any, start: int, stop: int, is_flag: bool, by_row: Floats) -> float:
-    total = 0.0
-    if is_flag:
-        for cell in range(start, stop):
-            total += by_row[rows[cell]]
-    else:
-        for cell in range(start, stop):
-            total += by_row[rows[cell]] * values[cell]
-    return total
-
-
-@njit(cache=True, nogil=True)
-def _products(
-    starts: Any, rows: Any, values: Any, is_flag: Any, columns: Integers, by_row: Floats
-) -> Floats:
-    totals = np.empty(len(columns))
-    for place, column in enumerate(columns):
-        start, stop = starts[column], starts[column + 1]
-        totals[place] = _product(rows, values, start, stop, is_flag[column], by_row)
-    return totals
-
-
-@njit(cache=True, nogil=True, error_model="numpy")
+@numba.njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})
 def _descend(
-    starts: Any,
-    rows: Any,
-    values: Any,
-    is_flag: Any,
+    starts: NDArray[np.uint32],
+    rows: NDArray[np.uint32],
+    values: NDArray[np.float32],
     working: Integers,
-    curvatures: Floats,
-    residuals: Floats,
     coefficients: Floats,
-    l1s: Floats,
-    l2s: Floats,
-    enough: float,
+    residuals: Floats,
+    weights: Floats,
+    l1: float,
+    l2: float,
+    tol: float,
+    max_sweeps: int,
 ) -> tuple[float, float]:
-    """Minimises the quadratic model in place. Returns the intercept's move and the largest gain.
+    """Penalised weighted least squares. `residuals` are times the weights, and updated in place.
 
-    `residuals` leaves out the intercept's move, which would touch every row.
+    Returns the intercept's change, and the largest gain of any one step.
     """
-    total = curvatures.sum()
-    sums = _products(starts, rows, values, is_flag, working, curvatures)
-    spreads = sums.copy()
-    for place, column in enumerate(working):
-        if not is_flag[column]:
-            spreads[place] = 0.0
-            for cell in range(starts[column], starts[column + 1]):
-                spreads[place] += curvatures[rows[cell]] * values[cell] * values[cell]
-        spreads[place] = max(spreads[place] - sums[place] ** 2 / total, 1e-12 * spreads[place])
-
+    total = weights.sum()
     shift = residuals.sum() / total
-    largest = total * shift * shift
-    for _ in range(MAX_SWEEPS):
-        gain = 0.0
+    sums, spreads = np.empty(len(working)), np.full(len(working), -1.0)
+    overall, whole_sweep = 0.0, True
+    for _ in range(max_sweeps):
+        largest = 0.0
         for place, column in enumerate(working):
-            start, stop = starts[column], starts[column + 1]
-            pull = _product(rows, values, start, stop, is_flag[column], residuals)
-            pull += spreads[place] * coefficients[place] - shift * sums[place]
-            shrunk = max(pull - l1s[place], 0.0) + min(pull + l1s[place], 0.0)
-            change = shrunk / (spreads[place] + l2s[place]) - coefficients[place]
-            if change != 0:
-                for cell in range(start, stop):
-                    residuals[rows[cell]] -= change * values[cell] * curvatures[rows[cell]]
-                coefficients[place] += change
-                shift -= change * sums[place] / total
-                gain = max(gain, (spreads[place] + l2s[place]) * change * change)
-        largest = max(largest, gain)
-        # The model is only an approximation, so solving it far more finely is wasted.
-        if gain <= max(enough, 0.01 * largest):
+            old = coefficients[column]
+            if old == 0 and not whole_sweep:
+                continue
+            own_rows = rows[starts[column] : starts[column + 1]]
+            own_values = values[starts[column] : starts[column + 1]]
+            if spreads[place] < 0:
+                first, second = 0.0, 0.0
+                for cell in range(len(own_rows)):
+                    weighted = weights[own_rows[cell]] * own_values[cell]
+                    first += weighted
+                    second += weighted * own_values[cell]
+                spread = second - first * first / total
+                sums[place], spreads[place] = first, spread if spread > 1e-12 * second else 0.0
+            if spreads[place] == 0:
+                continue
+            pull = old * spreads[place] - shift * sums[place]
+            for cell in range(len(own_rows)):
+                pull += residuals[own_rows[cell]] * own_values[cell]
+            step = np.sign(pull) * max(abs(pull) - l1, 0.0) / (spreads[place] + l2) - old
+            if step != 0:
+                coefficients[column] += step
+                shift -= step * sums[place] / total
+                for cell in range(len(own_rows)):
+                    residuals[own_rows[cell]] -= step * own_values[cell] * weights[own_rows[cell]]
+                largest = max(largest, step * step * (spreads[place] + l2))
+        overall = max(overall, largest)
+        if largest < tol and whole_sweep:
             break
-    return shift, largest
+        whole_sweep = largest < tol
+    return shift, overall

@@ -1,31 +1,34 @@
-"""Logistic regression with an L1 penalty, which leaves most coefficients at zero."""
+"""Lasso logistic regression."""
 
 import numpy as np
 
 from omop_ensemble.learn.algorithms.base import Algorithm, Grid, Rows
 from omop_ensemble.learn.algorithms.descent import Descent
-from omop_ensemble.learn.algorithms.penalised import PenalisedLogistic, follow_path, rounded
-from omop_ensemble.learn.algorithms.sparse import usable
-
-STEPS_PER_DECADE = 8
-WEAKEST_C = 10.0
+from omop_ensemble.learn.algorithms.penalised import PenalisedLogistic, along_the_path
 
 
 class Lasso(PenalisedLogistic):
+    """The penalty is `alpha` times the sum of the coefficients' sizes."""
+
     def _solve(self, descent: Descent) -> None:
-        # Halving the penalty step by step keeps the working set small.
-        while (halfway := descent.pulls.max() / 2) > 1.25 / self.C:
-            descent.solve(halfway, 0.0, max(self.tol, 1e-4))
-            if descent.pulls.max() > 1.5 * halfway:
-                break
-        descent.solve(1 / self.C, 0.0, self.tol)
+        # In steps, so that few columns are ever at work.
+        while descent.last_l1 / 2 > self.alpha:
+            descent.solve(descent.last_l1 / 2, 0.0)
+        descent.solve(float(self.alpha), 0.0)
 
 
 def _default_grid(rows: Rows) -> Grid:
-    """From a penalty that leaves no coefficient, with a margin for the folds, to a slight one."""
-    strongest = 1.5 * Descent(usable(rows)).pulls.max(initial=1.0)
-    steps = round(STEPS_PER_DECADE * np.log10(strongest * WEAKEST_C))
-    return {"C": rounded(np.geomspace(1 / strongest, WEAKEST_C, steps + 1))}
+    """From the penalty that leaves no coefficient to a thousandth of it."""
+    weights = rows.weights_or_ones / rows.weights_or_ones.sum()
+    residuals = weights * (rows.labels - weights @ rows.labels)
+    largest = max(np.abs(rows.matrix.T @ residuals).max(), 1e-6)
+    return {"alpha": [float(f"{alpha:.3g}") for alpha in largest * np.geomspace(1, 1e-3, 31)]}
 
 
-ALGORITHM = Algorithm(Lasso, _default_grid, follow_path, tuned_on="log_loss")
+ALGORITHM = Algorithm(
+    estimator=Lasso,
+    default_grid=_default_grid,
+    predict_grid=along_the_path,
+    tuned_on="log_loss",
+    scaling="max",
+)

@@ -1,5 +1,7 @@
-"""Gradient boosting by LightGBM, whose trees grow leaf by leaf."""
+"""Gradient boosting by LightGBM."""
 
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from numbers import Integral
 from typing import Any, ClassVar
 
@@ -8,52 +10,49 @@ import numpy as np
 from scipy.sparse import csr_array, csr_matrix
 from sklearn.utils._param_validation import Interval
 
-from omop_ensemble.learn.algorithms.base import Algorithm, Grid, Rows
-from omop_ensemble.learn.algorithms.boosting import GradientBoosting, rounds_and_rate, share_rounds
-from omop_ensemble.learn.algorithms.dense import shares_of
-from omop_ensemble.learn.algorithms.sparse import COUNT, seed_from
+from omop_ensemble.data import Floats
+from omop_ensemble.learn.algorithms.base import Algorithm, Rows
+from omop_ensemble.learn.algorithms.boosting import Booster, default_rounds, round_by_round
+from omop_ensemble.learn.algorithms.classifier import shares_of
 
-FIXED = {
+# Left to itself, LightGBM picks its layout by a timed trial, and drops columns by the leaf size.
+_FIXED = {
     "objective": "binary",
-    "num_threads": 1,
-    "verbosity": -1,
-    "deterministic": True,
-    "force_row_wise": True,  # else it times both layouts, and the result depends on the clock
-    "feature_pre_filter": False,  # so that one binning serves every `min_child_samples`
-    "enable_bundle": False,  # the search for exclusive columns costs more than it saves
-    "data_random_seed": 0,
     "subsample_freq": 1,
+    "deterministic": True,
+    "force_row_wise": True,
+    "feature_pre_filter": False,
+    "data_random_seed": 1,
+    "n_jobs": 1,
+    "verbosity": -1,
 }
 
 
-class LightGBM(GradientBoosting):
-    _parameter_constraints: ClassVar[dict[str, Any]] = {
-        **GradientBoosting._parameter_constraints,
-        "max_depth": [COUNT, None],
+class LightGBM(Booster):
+    _parameter_constraints: ClassVar[dict[str, Any]] = Booster._parameter_constraints | {
         "num_leaves": [Interval(Integral, 2, 131_072, closed="both")],
-        "min_child_samples": [COUNT],
+        "max_depth": [Interval(Integral, -1, None, closed="left")],
+        "min_child_samples": [Interval(Integral, 1, None, closed="left")],
     }
 
     def __init__(
         self,
         n_estimators: int = 100,
         num_leaves: int = 31,
-        max_depth: int | None = None,
+        max_depth: int = -1,
         learning_rate: float = 0.1,
         min_child_samples: int = 20,
-        min_child_weight: float = 1e-3,
         subsample: float = 1.0,
         colsample_bytree: float = 1.0,
         reg_alpha: float = 0.0,
         reg_lambda: float = 0.0,
-        random_state: int | None = 0,
+        random_state: int | None = None,
     ) -> None:
         self.n_estimators = n_estimators
         self.num_leaves = num_leaves
         self.max_depth = max_depth
         self.learning_rate = learning_rate
         self.min_child_samples = min_child_samples
-        self.min_child_weight = min_child_weight
         self.subsample = subsample
         self.colsample_bytree = colsample_bytree
         self.reg_alpha = reg_alpha
@@ -61,31 +60,38 @@ class LightGBM(GradientBoosting):
         self.random_state = random_state
 
     def _fit(self, rows: Rows) -> None:
-        booster = self._boost(self._binned(rows))
-        self.model_ = np.frombuffer(booster.model_to_string().encode(), np.uint8)
+        booster = lightgbm.train(self._settings() | _FIXED, _dataset(rows), self.n_estimators)
+        self.model_ = booster.model_to_string()
         self.feature_importances_ = shares_of(booster.feature_importance("gain"))
 
-    def _binned(self, rows: Rows) -> lightgbm.Dataset:
-        matrix = csr_matrix(rows.matrix)
-        return lightgbm.Dataset(matrix, rows.labels, weight=rows.weights, params=FIXED).construct()
+    def _risks(self, matrix: csr_array) -> Floats:
+        return _predicted(lightgbm.Booster(model_str=self.model_), matrix)
 
-    def _boost(self, binned: lightgbm.Dataset) -> lightgbm.Booster:
-        params = self.get_params() | FIXED | {"random_state": seed_from(self.random_state)}
-        rounds = params.pop("n_estimators")
-        return lightgbm.train(params, binned, rounds, keep_training_booster=True)
+    def _binned(self, train: Rows, held_out: Rows) -> Any:
+        return _dataset(train), held_out.matrix
 
-    def _log_odds(self, booster: lightgbm.Booster, matrix: csr_array) -> Any:
-        return booster.predict(
-            csr_matrix(matrix), num_iteration=self.n_estimators, raw_score=True, num_threads=1
-        )
-
-    def _restored(self) -> lightgbm.Booster:
-        return lightgbm.Booster(model_str=self.model_.tobytes().decode())
+    def _stages(self, binned: Any, rounds: Sequence[int]) -> Iterator[Floats]:
+        train, held_out = binned
+        booster = lightgbm.Booster(self._settings() | _FIXED, train)
+        for done, count in pairwise([0, *rounds]):
+            for _ in range(done, count):
+                booster.update()
+            yield _predicted(booster, held_out)
 
 
-def _default_grid(rows: Rows) -> Grid:
-    leaves = [4, 12] if len(rows.labels) < 100_000 else [12, 31]
-    return rounds_and_rate(rows) | {"num_leaves": leaves}
+def _dataset(rows: Rows) -> lightgbm.Dataset:
+    matrix = csr_matrix(rows.matrix)
+    return lightgbm.Dataset(matrix, rows.labels, weight=rows.weights, params=_FIXED).construct()
 
 
-ALGORITHM = Algorithm(LightGBM, _default_grid, share_rounds, tuned_on="log_loss")
+def _predicted(booster: lightgbm.Booster, matrix: csr_array) -> Floats:
+    return np.asarray(booster.predict(csr_matrix(matrix), num_threads=1))
+
+
+ALGORITHM = Algorithm(
+    estimator=LightGBM,
+    default_grid=lambda rows: default_rounds(rows) | {"num_leaves": [4, 12, 31]},
+    predict_grid=round_by_round,
+    tuned_on="log_loss",
+    needs_calibration=True,
+)

@@ -1,35 +1,47 @@
-"""Gradient boosting by XGBoost. To it a zero is an absent value, which each split sends one way."""
+"""Gradient boosting by XGBoost."""
 
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from numbers import Integral
 from typing import Any, ClassVar
 
 import numpy as np
 import xgboost
-from scipy.sparse import csr_array, csr_matrix
+from scipy.sparse import csr_array
+from sklearn.utils._param_validation import Interval
 
-from omop_ensemble.learn.algorithms.base import Algorithm, Grid, Rows
-from omop_ensemble.learn.algorithms.boosting import GradientBoosting, rounds_and_rate, share_rounds
-from omop_ensemble.learn.algorithms.dense import shares_of
-from omop_ensemble.learn.algorithms.sparse import NON_NEGATIVE, seed_from
+from omop_ensemble.data import Floats
+from omop_ensemble.learn.algorithms.base import Algorithm, Rows
+from omop_ensemble.learn.algorithms.boosting import (
+    NOT_NEGATIVE,
+    Booster,
+    default_rounds,
+    round_by_round,
+)
+from omop_ensemble.learn.algorithms.classifier import shares_of
 
 
-class XGBoost(GradientBoosting):
-    _parameter_constraints: ClassVar[dict[str, Any]] = {
-        **GradientBoosting._parameter_constraints,
-        "gamma": [NON_NEGATIVE],
+class XGBoost(Booster):
+    """A zero is never stored, so every split learns which way zeros go."""
+
+    _parameter_constraints: ClassVar[dict[str, Any]] = Booster._parameter_constraints | {
+        "max_depth": [Interval(Integral, 1, 64, closed="both")],
+        "min_child_weight": NOT_NEGATIVE,
+        "gamma": NOT_NEGATIVE,
     }
 
     def __init__(
         self,
         n_estimators: int = 100,
-        max_depth: int = 4,
-        learning_rate: float = 0.1,
+        max_depth: int = 6,
+        learning_rate: float = 0.3,
         min_child_weight: float = 1.0,
         subsample: float = 1.0,
         colsample_bytree: float = 1.0,
         gamma: float = 0.0,
         reg_alpha: float = 0.0,
         reg_lambda: float = 1.0,
-        random_state: int | None = 0,
+        random_state: int | None = None,
     ) -> None:
         self.n_estimators = n_estimators
         self.max_depth = max_depth
@@ -42,40 +54,42 @@ class XGBoost(GradientBoosting):
         self.reg_lambda = reg_lambda
         self.random_state = random_state
 
+    def _settings(self) -> dict[str, Any]:
+        return super()._settings() | {"objective": "binary:logistic"}
+
     def _fit(self, rows: Rows) -> None:
-        booster = self._boost(self._binned(rows))
+        booster = xgboost.train(self._settings(), _quantised(rows), self.n_estimators)
         self.model_ = np.frombuffer(booster.save_raw(), np.uint8)
         gains = np.zeros(rows.matrix.shape[1])
         for name, gain in booster.get_score(importance_type="total_gain").items():
             gains[int(name.removeprefix("f"))] = gain
         self.feature_importances_ = shares_of(gains)
 
-    def _binned(self, rows: Rows) -> xgboost.DMatrix:
-        weights = None if np.all(rows.weights == 1) else rows.weights
-        return xgboost.DMatrix(rows.matrix, rows.labels, weight=weights, nthread=1)
+    def _risks(self, matrix: csr_array) -> Floats:
+        booster = xgboost.Booster(model_file=bytearray(self.model_))
+        booster.set_param({"nthread": 1})
+        return booster.inplace_predict(matrix).astype(np.float64)
 
-    def _boost(self, binned: xgboost.DMatrix) -> xgboost.Booster:
-        params = self.get_params() | {
-            "objective": "binary:logistic",
-            "nthread": 1,
-            "random_state": seed_from(self.random_state),
-        }
-        rounds = params.pop("n_estimators")
-        return xgboost.train(params, binned, rounds)
+    def _binned(self, train: Rows, held_out: Rows) -> Any:
+        return _quantised(train), xgboost.DMatrix(held_out.matrix, nthread=1)
 
-    def _log_odds(self, booster: xgboost.Booster, matrix: csr_array) -> Any:
-        rounds = (0, self.n_estimators)
-        return booster.inplace_predict(
-            csr_matrix(matrix), iteration_range=rounds, predict_type="margin"
-        )
-
-    def _restored(self) -> xgboost.Booster:
-        return xgboost.Booster({"nthread": 1}, model_file=bytearray(self.model_))
+    def _stages(self, binned: Any, rounds: Sequence[int]) -> Iterator[Floats]:
+        train, held_out = binned
+        booster = xgboost.Booster(self._settings(), binned)
+        for done, count in pairwise([0, *rounds]):
+            for number in range(done, count):
+                booster.update(train, number)
+            yield booster.predict(held_out).astype(np.float64)
 
 
-def _default_grid(rows: Rows) -> Grid:
-    depths = [2, 4] if len(rows.labels) < 100_000 else [4, 6]
-    return rounds_and_rate(rows) | {"max_depth": depths}
+def _quantised(rows: Rows) -> xgboost.DMatrix:
+    return xgboost.QuantileDMatrix(rows.matrix, rows.labels, weight=rows.weights, nthread=1)
 
 
-ALGORITHM = Algorithm(XGBoost, _default_grid, share_rounds, tuned_on="log_loss")
+ALGORITHM = Algorithm(
+    estimator=XGBoost,
+    default_grid=lambda rows: default_rounds(rows) | {"max_depth": [2, 4, 6]},
+    predict_grid=round_by_round,
+    tuned_on="log_loss",
+    needs_calibration=True,
+)

@@ -1,0 +1,183 @@
+"""Our learners against their peers on the same rows, in CPU time on one core.
+
+Run with `python -m benchmarks.learners`, which takes a few minutes. Needs Rscript with glmnet.
+"""
+
+import subprocess
+import time
+from collections.abc import Callable
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.sparse import csr_matrix
+from sklearn.ensemble import AdaBoostClassifier, ExtraTreesClassifier, RandomForestClassifier
+from sklearn.metrics import roc_auc_score
+from sklearn.model_selection import GridSearchCV, ParameterGrid, PredefinedSplit
+from threadpoolctl import threadpool_limits
+from xgboost import XGBClassifier
+
+from omop_ensemble.data import Floats
+from omop_ensemble.db.connect import open_database
+from omop_ensemble.ingest import write_cdm
+from omop_ensemble.learn.algorithms import algorithm_named
+from omop_ensemble.learn.algorithms.base import Rows
+from omop_ensemble.learn.algorithms.sparse import canonical
+from omop_ensemble.learn.binary import log_loss
+from omop_ensemble.synthetic import generate, load_scenario
+from omop_ensemble.workflows.extract import extract
+
+FOLDS = 5
+PEERS = {
+    "random_forest": lambda: RandomForestClassifier(n_estimators=300, random_state=0),
+    "extra_trees": lambda: ExtraTreesClassifier(n_estimators=300, random_state=0),
+    "adaboost": lambda: AdaBoostClassifier(random_state=0),
+    "xgboost": lambda: XGBClassifier(n_jobs=1),
+}
+GLMNET = """
+suppressMessages(library(glmnet))
+folder <- commandArgs(TRUE)[1]
+read <- function(name, type = "integer") {
+  path <- file.path(folder, name)
+  readBin(path, type, file.size(path) / 4, size = 4)
+}
+labels <- read("labels")
+folds <- read("folds")
+table <- function(name) sparseMatrix(
+  j = read(paste0(name, ".j")), p = read(paste0(name, ".p")), index1 = FALSE,
+  x = read(paste0(name, ".x"), "double"), dims = read(paste0(name, ".dims")))
+train <- table("train")
+seconds <- system.time(fit <- cv.glmnet(train, labels, family = "binomial", foldid = folds))
+cat(sum(seconds[1:2]), predict(fit, table("test"), s = "lambda.min"))
+"""
+Timed = tuple[float, Floats]
+
+
+def one_fit(name: str, params: dict[str, Any], train: Rows, test: Rows) -> dict[str, Any]:
+    """A fit and its test predictions, with the same settings on both sides."""
+    _warm_up(name, train)
+    models = algorithm_named(name).estimator(), PEERS[name]()
+    ours, peer = (_timed(_risks, model.set_params(**params), train, test) for model in models)
+    return _compared(f"{name} {params}", "scikit-learn", ours, peer, test)
+
+
+def lasso_with_cv(train: Rows, test: Rows) -> dict[str, Any]:
+    """Each side takes its own default path over the same folds, and refits."""
+    _warm_up("lasso", train)
+    with TemporaryDirectory() as name:
+        arrays = {"labels": train.labels, "folds": _folds(train) + 1}
+        for side, matrix in {"train": train.matrix, "test": test.matrix}.items():
+            matrix.data.astype(np.float32).tofile(Path(name, f"{side}.x"))
+            parts = {"j": matrix.indices, "p": matrix.indptr, "dims": matrix.shape}
+            arrays |= {f"{side}.{part}": values for part, values in parts.items()}
+        for file, values in arrays.items():
+            np.asarray(values, np.int32).tofile(Path(name, file))
+        Path(name, "peer.R").write_text(GLMNET)
+        printed = subprocess.check_output(["Rscript", Path(name, "peer.R"), name], text=True)
+    seconds, *risks = map(float, printed.split())
+    ours = _timed(_search, "lasso", train, test)
+    return _compared("lasso with CV", "cv.glmnet", ours, (seconds, np.array(risks)), test)
+
+
+def default_grid(name: str, train: Rows, test: Rows) -> dict[str, Any]:
+    """The search over our default grid and the refit, on the same folds."""
+    _warm_up(name, train)
+    algorithm = algorithm_named(name)
+    search = GridSearchCV(
+        PEERS[name](),
+        dict(algorithm.default_grid(train)),
+        scoring="roc_auc" if algorithm.tuned_on == "auroc" else "neg_log_loss",
+        cv=PredefinedSplit(_folds(train)),
+    )
+    ours, peer = _timed(_search, name, train, test), _timed(_risks, search, train, test)
+    return _compared(f"{name} default grid", "GridSearchCV", ours, peer, test)
+
+
+def split(matrix: Any, labels: Any, seed: int = 0) -> tuple[Rows, Rows]:
+    """80% and 20% of the rows, on the columns present in 0.1% of the first part."""
+    train, test = np.split(
+        np.random.default_rng(seed).permutation(len(labels)), [len(labels) * 4 // 5]
+    )
+    counts = np.bincount(matrix[train].indices, minlength=matrix.shape[1])
+    matrix = canonical(matrix[:, np.flatnonzero(counts >= 0.001 * len(train))])
+    return Rows(matrix[train], labels[train]), Rows(matrix[test], labels[test])
+
+
+def _search(name: str, train: Rows, test: Rows) -> Floats:
+    algorithm, folds = algorithm_named(name), _folds(train)
+    candidates = list(ParameterGrid(dict(algorithm.default_grid(train))))
+    merits = np.zeros(len(candidates))
+    for fold in range(FOLDS):
+        rest, held = (
+            Rows(train.matrix[r], train.labels[r]) for r in (folds != fold, folds == fold)
+        )
+        grid = algorithm.predict_grid(algorithm.estimator(), candidates, rest, held)
+        merits += [_merit(algorithm.tuned_on, held.labels, risks) for risks in grid]
+    return _risks(algorithm.estimator().set_params(**candidates[merits.argmax()]), train, test)
+
+
+def _merit(metric: str, labels: Any, risks: Floats) -> float:
+    if np.isnan(risks).any():
+        return -np.inf
+    return roc_auc_score(labels, risks) if metric == "auroc" else -log_loss(labels, risks)
+
+
+def _folds(rows: Rows) -> Any:
+    """Stratified: the rows are dealt out in order of label."""
+    return np.argsort(np.argsort(rows.labels, kind="stable")) % FOLDS
+
+
+def _risks(model: Any, train: Rows, test: Rows) -> Floats:
+    model.fit(csr_matrix(train.matrix), train.labels)
+    return model.predict_proba(csr_matrix(test.matrix))[:, 1]
+
+
+def _warm_up(name: str, rows: Rows) -> None:
+    """Compiling happens once per installation, so it is not timed."""
+    few = Rows(rows.matrix[:20], np.arange(20, dtype=np.int8) % 2)
+    _risks(algorithm_named(name).estimator(), few, few)
+
+
+def _timed(work: Callable[..., Floats], *arguments: Any) -> Timed:
+    with threadpool_limits(1):
+        start = time.process_time()
+        risks = work(*arguments)
+        return time.process_time() - start, risks
+
+
+def _compared(work: str, peer: str, ours: Timed, theirs: Timed, test: Rows) -> dict[str, Any]:
+    return {
+        "work": work,
+        "peer": peer,
+        "ours (s)": ours[0],
+        "peer (s)": theirs[0],
+        "ratio": theirs[0] / ours[0],
+        "our AUROC": roc_auc_score(test.labels, ours[1]),
+        "peer's AUROC": roc_auc_score(test.labels, theirs[1]),
+    }
+
+
+def synthetic_rows(scenario: str, persons: int) -> tuple[Rows, Rows]:
+    """The shipped study's covariates on a synthetic CDM."""
+    with TemporaryDirectory() as folder:
+        cdm = str(Path(folder, "cdm.duckdb"))
+        with open_database(cdm, writable=True) as db:
+            write_cdm(generate(scenario, persons, seed=1).tables, db, complete=True)
+        found = extract(Path(__file__).parents[1] / "studies" / f"{scenario}.yaml", cdm)
+    return split(found.matrix, found.population["label"].to_numpy(np.int8))
+
+
+if __name__ == "__main__":
+    large = synthetic_rows("opioid", load_scenario("opioid").paper_persons)
+    small = synthetic_rows("transfusion", load_scenario("transfusion").paper_persons)
+    forest = {"n_estimators": 100, "max_depth": 17}
+    results = [
+        lasso_with_cv(*large),
+        one_fit("random_forest", forest, *large),
+        one_fit("extra_trees", forest, *large),
+        one_fit("adaboost", {"n_estimators": 50}, *large),
+        *(default_grid(name, *small) for name in ("xgboost", "adaboost", "random_forest")),
+    ]
+    print(pd.DataFrame(results).to_string(index=False, float_format="{:.4g}".format))
