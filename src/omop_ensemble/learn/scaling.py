@@ -11,8 +11,9 @@ def divisors(matrix: csr_array, scaling: str) -> NDArray[np.float32]:
     sizes = np.zeros(matrix.shape[1], np.float32)
     if scaling == "max":
         np.maximum.at(sizes, matrix.indices, np.abs(matrix.data))
-    elif scaling == "standard":
-        sizes = standard_deviations(matrix)
+    elif scaling == "like_binary":
+        numeric = np.unique(matrix.indices[matrix.data != 1])
+        sizes[numeric] = 2 * standard_deviations(matrix)[numeric]
     return np.where(sizes > 0, sizes, 1).astype(np.float32)
 
 

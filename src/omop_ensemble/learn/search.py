@@ -13,7 +13,6 @@ from omop_ensemble.data import Covariates, Floats, Integers, Labels
 from omop_ensemble.evaluate.ranking import auroc
 from omop_ensemble.learn.algorithms import algorithm_named
 from omop_ensemble.learn.algorithms.base import Rows
-from omop_ensemble.learn.binary import log_loss
 from omop_ensemble.learn.grid import Candidates, choose
 from omop_ensemble.learn.parallel import on_one_thread, run_all
 from omop_ensemble.learn.preparation import prepare
@@ -106,7 +105,8 @@ def _try(contest: Contest, train: Rows, held_out: Rows, position: int) -> _Trial
     else:
         base_rate = train.labels.mean() if contest.plan.resample == "none" else 0.5
         predictions = np.full((len(params), len(held_out.labels)), base_rate)
-    metric = log_loss if algorithm.tuned_on == "log_loss" else auroc
-    scores = [np.nan if np.isnan(r).any() else metric(held_out.labels, r) for r in predictions]
+    by_loss = algorithm.tuned_on == "log_loss"
+    metric = partial(train.loss_on, held_out) if by_loss else partial(auroc, held_out.labels)
+    scores = [np.nan if np.isnan(risks).any() else metric(risks) for risks in predictions]
     seconds = thread_time() - started
     return _Trial(contest.plan.name, position, np.array(scores), predictions, seconds)

@@ -23,7 +23,9 @@ class AdaBoost(BinaryClassifier):
         "max_depth": [Interval(Integral, 1, 100, closed="both")],
     }
 
-    def __init__(self, n_estimators: int = 50, learning_rate: float = 1.0, max_depth: int = 1) -> None:
+    def __init__(
+        self, n_estimators: int = 50, learning_rate: float = 1.0, max_depth: int = 1
+    ) -> None:
         self.n_estimators = n_estimators
         self.learning_rate = learning_rate
         self.max_depth = max_depth
@@ -72,7 +74,9 @@ def _from_the_longest(
         positions = sorted(group, key=lambda position: group[position].n_estimators)
         longest = group[positions[-1]]
         longest._boost(data, train)
-        risks[positions] = longest._after([group[p].n_estimators for p in positions], held_out.matrix)
+        risks[positions] = longest._after(
+            [group[p].n_estimators for p in positions], held_out.matrix
+        )
     return risks
 
 

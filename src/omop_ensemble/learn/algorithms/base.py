@@ -9,6 +9,7 @@ from scipy.sparse import csr_array
 from sklearn.base import BaseEstimator, clone
 
 from omop_ensemble.data import Floats, Labels
+from omop_ensemble.learn.binary import log_loss
 
 Params = Mapping[str, Any]
 Grid = Mapping[str, Sequence[Any]]
@@ -21,6 +22,26 @@ class Rows:
     matrix: csr_array
     labels: Labels
     weights: Floats | None = None
+
+    @property
+    def weights_or_ones(self) -> Floats:
+        return np.ones(len(self.labels)) if self.weights is None else self.weights
+
+    @property
+    def signed_weights(self) -> Floats:
+        """Positive for a case, negative for a non-case."""
+        return self.weights_or_ones * (2 * self.labels - 1)
+
+    def loss_on(self, held_out: "Rows", risks: Floats) -> float:
+        """The log-loss of risks learnt from these rows, whose classes may have been balanced."""
+        learnt = np.average(self.labels, weights=self.weights)
+        is_case = held_out.labels == 1
+        sides = ((learnt, is_case), (1 - learnt, ~is_case))
+        return sum(
+            share * log_loss(held_out.labels[side], risks[side])
+            for share, side in sides
+            if side.any()
+        )
 
     def fit(self, estimator: BaseEstimator) -> BaseEstimator:
         weighting = {} if self.weights is None else {"sample_weight": self.weights}
@@ -53,8 +74,9 @@ class Algorithm:
     # stop once the held-out fit has clearly worsened, and leave NaN for the rest.
     predict_grid: GridPredictor = fit_each
     tuned_on: Literal["auroc", "log_loss"] = "auroc"
-    # "max" divides each column by its largest magnitude; "standard" by its standard deviation.
-    scaling: Literal["none", "max", "standard"] = "none"
+    # "max" divides each column by its largest magnitude; "like_binary" leaves binary
+    # columns as they are, and divides the others by two standard deviations.
+    scaling: Literal["none", "max", "like_binary"] = "none"
     needs_calibration: bool = False
     keeps_training_rows: bool = False
     # Why it cannot cope with this many rows, columns and stored values; None if it can.

@@ -59,7 +59,9 @@ def round_by_round(
     for group in alike_but_for(["n_estimators"], estimator, candidates):
         positions = sorted(group, key=lambda position: group[position].n_estimators)
         rounds, losses = [group[position].n_estimators for position in positions], []
-        for position, stage in zip(positions, group[positions[0]]._stages(binned, rounds), strict=True):
+        for position, stage in zip(
+            positions, group[positions[0]]._stages(binned, rounds), strict=True
+        ):
             risks[position] = stage
             losses.append(train.loss_on(held_out, stage))
             if has_clearly_worsened(losses, patience=2):

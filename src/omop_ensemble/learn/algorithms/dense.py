@@ -1,20 +1,16 @@
 """What the learners that work on a dense table share: input, grid fitting and size limits."""
 
-from abc import ABC, abstractmethod
-from collections import defaultdict
+from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from scipy.sparse import issparse
-from sklearn.base import BaseEstimator, ClassifierMixin, clone
-from sklearn.utils import Tags
-from sklearn.utils.validation import _check_sample_weight, check_is_fitted, validate_data
 
 from omop_ensemble.data import Floats
 from omop_ensemble.learn.algorithms.base import Params, Rows
-from omop_ensemble.learn.binary import encode_labels
+from omop_ensemble.learn.algorithms.classifier import BinaryClassifier, alike_but_for
 
 MAX_CELLS = 25_000_000
 BLOCK_ROWS = 2048
@@ -23,11 +19,6 @@ BLOCK_ROWS = 2048
 def densified(matrix: Any) -> Floats:
     array = matrix.toarray() if issparse(matrix) else matrix
     return np.ascontiguousarray(array, dtype=np.float64)
-
-
-def shares_of(importances: Any) -> Floats:
-    """They sum to 1, unless the model uses no column at all."""
-    return importances / (importances.sum() or 1.0)
 
 
 @dataclass(frozen=True)
@@ -46,8 +37,6 @@ class Table:
         _, first, group = np.unique(as_bytes, return_index=True, return_inverse=True)
         totals = np.bincount(group, weights).astype(np.float64)
         kept = cases[first[totals > 0]]
-        if np.unique(kept[:, -1]).size < 2:
-            raise ValueError("Only one class has any weight; two classes are needed.")
         return cls(kept[:, :-1].copy(), kept[:, -1].copy(), totals[totals > 0])
 
     def mean(self, values: Floats) -> Floats:
@@ -64,9 +53,7 @@ class Table:
         return (self.values - centre) * factor, centre, factor
 
 
-class DenseClassifier(ClassifierMixin, BaseEstimator, ABC):
-    """A binary classifier. Subclasses compute; this class validates."""
-
+class DenseClassifier(BinaryClassifier):
     # Models that differ only in these parameters can share the work of one fit.
     _shared_over: ClassVar[tuple[str, ...]] = ()
 
@@ -78,51 +65,25 @@ class DenseClassifier(ClassifierMixin, BaseEstimator, ABC):
     def _risk(self, values: Floats) -> Floats:
         """The probability of the second class."""
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        self._validate_params()
-        X, y = validate_data(self, X, y, accept_sparse="csr", dtype=np.float32)
-        self.classes_, labels = encode_labels(y)
-        weights = _check_sample_weight(sample_weight, X, dtype=np.float64, ensure_non_negative=True)
-        self._fit_together([self], Table.of(X, labels, weights))
-        return self
+    def _fit(self, rows: Rows) -> None:
+        self._fit_together([self], Table.of(rows.matrix, rows.labels, rows.weights))
 
-    def predict_proba(self, X: Any) -> Floats:
-        check_is_fitted(self)
-        risk = self._risk_in_blocks(
-            validate_data(self, X, accept_sparse="csr", dtype=np.float32, reset=False)
-        )
-        return np.column_stack([1 - risk, risk])
-
-    def predict(self, X: Any) -> Any:
-        likelier = self.predict_proba(X).argmax(axis=1)
-        return self.classes_[likelier]
-
-    def _risk_in_blocks(self, matrix: Any) -> Floats:
+    def _risks(self, matrix: Any) -> Floats:
         starts = range(0, matrix.shape[0], BLOCK_ROWS)
         return np.concatenate([self._risk(densified(matrix[i : i + BLOCK_ROWS])) for i in starts])
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.classifier_tags.multi_class = False
-        tags.input_tags.sparse = True
-        return tags
 
 
 def share_fits(
     estimator: DenseClassifier, candidates: Sequence[Params], train: Rows, held_out: Rows
 ) -> Floats:
     """What `fit_each` gives, from one fit for each group of candidates that can share it."""
-    models = [clone(estimator).set_params(**params) for params in candidates]
-    groups = defaultdict(list)
-    for model, params in zip(models, candidates, strict=True):
-        model._validate_params()
-        own = tuple(item for item in params.items() if item[0] not in model._shared_over)
-        groups[own].append(model)
-    table = Table.of(train.matrix, train.labels, train.weights)
-    for group in groups.values():
-        group[0]._fit_together(group, table)
+    table, models = Table.of(train.matrix, train.labels, train.weights), {}
+    for group in alike_but_for(estimator._shared_over, estimator, candidates):
+        together = list(group.values())
+        together[0]._fit_together(together, table)
+        models |= group
     values = densified(held_out.matrix)
-    return np.array([model._risk_in_blocks(values) for model in models])
+    return np.array([models[position]._risks(values) for position in sorted(models)])
 
 
 @dataclass(frozen=True)

@@ -11,12 +11,12 @@ from sklearn.utils._param_validation import Interval
 
 from omop_ensemble.data import Floats, Integers
 from omop_ensemble.learn.algorithms.base import Algorithm
+from omop_ensemble.learn.algorithms.classifier import shares_of
 from omop_ensemble.learn.algorithms.dense import (
     DenseClassifier,
     Limits,
     Table,
     share_fits,
-    shares_of,
 )
 from omop_ensemble.learn.algorithms.discriminant import discriminant_line
 from omop_ensemble.learn.algorithms.mars_forward import forward_pass

@@ -29,7 +29,11 @@ class GaussianBayes(NaiveBayes):
         largest = max((overall_square - overall_mean**2).max(), 1e-12)
         means, squares = sums / totals[:, None]
         variances = (squares - means**2).clip(0) + self.var_smoothing * largest
-        by_class = [means / variances, -0.5 / variances, -(np.log(variances) + means**2 / variances) / 2]
+        by_class = [
+            means / variances,
+            -0.5 / variances,
+            -(np.log(variances) + means**2 / variances) / 2,
+        ]
         linear, square, constant = np.diff(by_class, axis=1)[:, 0]
         return np.array([linear, square]), constant.sum()
 

@@ -8,7 +8,8 @@ from typing import Any, Self
 import numpy as np
 
 from omop_ensemble.data import Floats, Integers
-from omop_ensemble.learn.algorithms.dense import DenseClassifier, Limits, Table, shares_of
+from omop_ensemble.learn.algorithms.classifier import shares_of
+from omop_ensemble.learn.algorithms.dense import DenseClassifier, Limits, Table
 from omop_ensemble.learn.algorithms.exact_trees import Tree, summed_votes
 
 NO_DEPTH_LIMIT = -1

@@ -1,0 +1,198 @@
+"""Growing classification trees on sparse rows, and walking them."""
+
+from collections.abc import Sequence
+from typing import NamedTuple, Self
+
+import numba
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+
+from omop_ensemble.data import Floats, Integers
+from omop_ensemble.learn.algorithms.binning import BINS, Binned
+from omop_ensemble.learn.algorithms.splits import (
+    NO_SPLIT,
+    Members,
+    Totals,
+    best_edge,
+    partition,
+    purity,
+    stored_totals,
+)
+
+LEAF = -1
+NO_DEPTH_LIMIT = 2**30
+
+
+class Growth(NamedTuple):
+    max_depth: int
+    min_split: int
+    min_leaf: int
+    max_features: int
+    random_edges: bool
+
+
+class Trees(NamedTuple):
+    """One entry for each node, tree after tree. A left child follows its parent."""
+
+    columns: NDArray[np.int32]
+    thresholds: NDArray[np.float32]  # at most this goes left
+    to_right: NDArray[np.uint32]  # how far on the right child is
+    values: NDArray[np.float32]
+    roots: Integers
+
+    @classmethod
+    def joined(cls, trees: Sequence[Self]) -> Self:
+        *nodes, _ = (np.concatenate(part) for part in zip(*trees, strict=True))
+        roots = np.cumsum([0, *(len(tree.columns) for tree in trees[:-1])])
+        return cls._make([*nodes, roots])
+
+    def summed(
+        self, matrix: csr_array, counts: Sequence[int], depth: int = NO_DEPTH_LIMIT
+    ) -> Floats:
+        """Counts by rows: the sum of the first so many trees' values. `counts` must rise."""
+        cells = matrix.indptr, matrix.indices, matrix.data, matrix.shape[1]
+        return _summed(self, *cells, np.array(counts, np.int64), depth)
+
+
+def grow(
+    data: Binned, signed: Floats, growth: Growth, seed: int, gains: Floats
+) -> tuple[Trees, Floats]:
+    """One tree, whose values are each node's share of cases, and that share at each row's leaf.
+
+    Adds to each column's `gains`. A node's draws depend on its path alone, so a shallow tree is the top of a deeper one.
+    """
+    members = np.flatnonzero(signed).astype(np.uint32)
+    room = min(2 * len(members), 2 ** min(growth.max_depth + 1, 40))
+    types = (np.int32, np.float32, np.uint32, np.float32)
+    tree = Trees._make([*(np.empty(room, kind) for kind in types), np.zeros(1, np.int64)])
+    shares = np.zeros(len(signed))
+    size = _grow(data, signed, members, growth, seed, gains, tree, shares)
+    return Trees._make(part[:size].copy() for part in tree), shares
+
+
+@numba.njit(cache=True, nogil=True, inline="always")
+def _next(state: int) -> int:
+    """Knuth's 64-bit congruential generator; only its top bits are used."""
+    return state * 6364136223846793005 + 1442695040888963407
+
+
+@numba.njit(cache=True, nogil=True)
+def _grow(
+    data: Binned,
+    weights: Floats,
+    members: Members,
+    growth: Growth,
+    seed: int,
+    gains: Floats,
+    tree: Trees,
+    shares: Floats,
+) -> int:
+    signed, bin_of = np.zeros(len(weights)), np.empty(len(weights), np.uint8)
+    spare, histogram = np.empty_like(members), np.zeros((BINS, 3))
+    order, swaps = np.arange(len(gains)), np.empty(len(gains), np.int64)
+    size = 0
+    pending = [(0, len(members), 0, -1, seed)]  # start, end, depth, parent if right child, seed
+    while pending:
+        start, end, depth, parent, state = pending.pop()
+        own, weight, balance, cases = members[start:end], 0.0, 0.0, 0
+        for row in own:
+            signed[row] = weights[row]
+            weight, balance = weight + abs(weights[row]), balance + weights[row]
+            cases += weights[row] > 0
+        if parent >= 0:
+            tree.to_right[parent] = size - parent
+        tree.columns[size], tree.thresholds[size], tree.to_right[size] = LEAF, 0, 0
+        tree.values[size] = (1 + balance / weight) / 2
+        best, column, edge = NO_SPLIT, 0, 0
+        is_large = len(own) >= max(growth.min_split, 2 * growth.min_leaf)
+        if depth < growth.max_depth and is_large and 0 < cases < len(own):
+            node = (weight, balance, float(len(own)))
+            best, column, edge = _search(
+                data, own, signed, node, growth, state, order, swaps, histogram
+            )
+        for row in own:
+            signed[row] = 0
+        if best > NO_SPLIT:
+            tree.columns[size] = column
+            tree.thresholds[size] = data.edges[data.edge_starts[column] + edge]
+            gains[column] += max(0.0, best - balance**2 / weight)
+            middle = start + partition(data, column, edge, own, spare, bin_of)
+            mixed = _next(state ^ (state >> 29) ^ column)
+            pending.append((middle, end, depth + 1, size, _next(mixed ^ (mixed >> 31))))
+            pending.append((start, middle, depth + 1, -1, mixed))
+        else:
+            for row in own:
+                shares[row] = tree.values[size]
+        size += 1
+    return size
+
+
+@numba.njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})
+def _search(
+    data: Binned,
+    members: Members,
+    signed: Floats,
+    node: Totals,
+    growth: Growth,
+    state: int,
+    order: Integers,
+    swaps: Integers,
+    histogram: Floats,
+) -> tuple[float, int, int]:
+    """Tries `max_features` columns drawn without replacement, and more until one can split."""
+    best, best_column, best_at, drawn, varies = NO_SPLIT, 0, 0, 0, False
+    while drawn < len(order) and (drawn < growth.max_features or not varies):
+        state = _next(state)
+        pick = swaps[drawn] = drawn + (((state >> 33) & 0x7FFFFFFF) * (len(order) - drawn) >> 31)
+        column = order[pick]
+        order[pick], order[drawn] = order[drawn], column
+        drawn += 1
+        if data.is_flag[column]:
+            side = stored_totals(data, column, members, signed)
+            found, edge = purity(side, node, growth.min_leaf), 0
+            varies |= 0 < side[2] < node[2]
+        else:
+            state = _next(state)
+            chance = ((state >> 33) & 0x7FFFFFFF) / 2**31 if growth.random_edges else -1.0
+            found, edge = best_edge(
+                data, column, members, signed, node, growth.min_leaf, chance, histogram
+            )
+            varies |= edge >= 0
+        if found > best:
+            best, best_column, best_at = found, column, edge
+    for place in range(drawn - 1, -1, -1):
+        order[swaps[place]], order[place] = order[place], order[swaps[place]]
+    return best, best_column, best_at
+
+
+@numba.njit(cache=True, nogil=True)
+def _summed(
+    trees: Trees,
+    starts: NDArray[np.int32],
+    columns: NDArray[np.int32],
+    values: NDArray[np.float32],
+    width: int,
+    counts: Integers,
+    max_depth: int,
+) -> Floats:
+    sums, dense = np.empty((len(counts), len(starts) - 1)), np.zeros(width, np.float32)
+    for row in range(len(starts) - 1):
+        for cell in range(starts[row], starts[row + 1]):
+            dense[columns[cell]] = values[cell]
+        total, tree = 0.0, 0
+        for place, count in enumerate(counts):
+            while tree < min(count, len(trees.roots)):
+                node, depth = np.uint64(trees.roots[tree]), 0
+                while trees.columns[node] != LEAF and depth < max_depth:
+                    if dense[np.uint32(trees.columns[node])] <= trees.thresholds[node]:
+                        node += np.uint64(1)
+                    else:
+                        node += trees.to_right[node]
+                    depth += 1
+                total += trees.values[node]
+                tree += 1
+            sums[place, row] = total
+        for cell in range(starts[row], starts[row + 1]):
+            dense[columns[cell]] = 0
+    return sums

@@ -1,0 +1,153 @@
+"""Finding and making a node's best split by Gini's index, on binned sparse columns.
+
+A row's weight is signed: positive for a case, negative for a non-case. So one array gives a
+side's weight (the sum of sizes) and its balance (the sum). Rows outside the node weigh 0.
+"""
+
+import numba
+import numpy as np
+from numpy.typing import NDArray
+
+from omop_ensemble.data import Floats
+from omop_ensemble.learn.algorithms.binning import Binned
+
+Members = NDArray[np.uint32]
+Totals = tuple[float, float, float]  # weight, balance and rows
+NO_SPLIT = -1.0
+_LOOKUP_COST = 3  # of a row, against one step along a column
+
+_inline = numba.njit(cache=True, nogil=True, fastmath={"reassoc", "contract"}, inline="always")
+
+
+@_inline
+def purity(side: Totals, node: Totals, min_leaf: int) -> float:
+    """Grows as the two sides' Gini impurity falls."""
+    weight, other = side[0], node[0] - side[0]
+    if min(side[2], node[2] - side[2]) < min_leaf or min(weight, other) <= 0:
+        return NO_SPLIT
+    return side[1] ** 2 / weight + (node[1] - side[1]) ** 2 / other
+
+
+@_inline
+def _is_looked_up(data: Binned, column: int, members: Members) -> bool:
+    cells = data.starts[column + 1] - data.starts[column]
+    return data.slots[column] >= 0 and len(members) * _LOOKUP_COST < cells
+
+
+@_inline
+def stored_totals(data: Binned, column: int, members: Members, signed: Floats) -> Totals:
+    """Over the node's rows that have a cell in a flag's column."""
+    weight, balance, count = 0.0, 0.0, 0.0
+    if _is_looked_up(data, column, members):
+        byte, bit = np.uint32(data.slots[column] >> 3), data.slots[column] & 7
+        for place in range(len(members)):
+            has = (data.bits[members[place], byte] >> bit) & 1
+            own = signed[members[place]] * has
+            weight, balance, count = weight + abs(own), balance + own, count + has
+    else:
+        for cell in range(np.uint64(data.starts[column]), np.uint64(data.starts[column + 1])):
+            own = signed[data.rows[cell]]
+            weight, balance, count = weight + abs(own), balance + own, count + (own != 0)
+    return weight, balance, count
+
+
+@numba.njit(cache=True, nogil=True)
+def best_edge(
+    data: Binned,
+    column: int,
+    members: Members,
+    signed: Floats,
+    node: Totals,
+    min_leaf: int,
+    chance: float,
+    histogram: Floats,
+) -> tuple[float, int]:
+    """The purity and number of the column's best edge; with `chance` in 0 to 1, of a random one.
+
+    The number is -1 where the column is constant. `histogram` is scratch space, all zeros before and after.
+    """
+    low, high = _fill(data, column, members, signed, node, histogram)
+    edges = data.edges[data.edge_starts[column] : data.edge_starts[column + 1]]
+    drawn = -1
+    if chance >= 0 and low < high:
+        drawn, value = low, edges[low] + chance * (edges[high - 1] - edges[low])
+        while drawn < high - 1 and value - edges[drawn] > edges[drawn + 1] - value:
+            drawn += 1
+    best, best_at, last = NO_SPLIT, 0 if low < high else -1, low
+    weight, balance, count = 0.0, 0.0, 0.0
+    for bin_ in range(low, high + 1):
+        if histogram[bin_, 2] > 0:
+            if count > 0 and (drawn < 0 or last <= drawn < bin_):
+                found = purity((weight, balance, count), node, min_leaf)
+                if found > best:
+                    best, best_at = found, drawn if drawn >= 0 else (last + bin_ - 1) // 2
+            weight += histogram[bin_, 0]
+            balance += histogram[bin_, 1]
+            count += histogram[bin_, 2]
+            last = bin_
+        histogram[bin_, 0] = histogram[bin_, 1] = histogram[bin_, 2] = 0
+    return best, best_at
+
+
+@_inline
+def _fill(
+    data: Binned, column: int, members: Members, signed: Floats, node: Totals, histogram: Floats
+) -> tuple[int, int]:
+    """Sums the node by bin, and gives the lowest and highest bin in use."""
+    by_row = (
+        data.slots[column] >= 0 and len(members) < data.starts[column + 1] - data.starts[column]
+    )
+    low, high, weight, balance, count = len(histogram), 0, 0.0, 0.0, 0.0
+    first, end = np.int64(data.starts[column]), np.int64(data.starts[column + 1])
+    for step in range(len(members) if by_row else end - first):
+        row = members[step] if by_row else data.rows[first + step]
+        own = signed[row]
+        if own != 0:
+            bin_ = np.int64(
+                data.table[data.slots[column], row] if by_row else data.bins[first + step]
+            )
+            histogram[bin_, 0] += abs(own)
+            histogram[bin_, 1] += own
+            histogram[bin_, 2] += 1
+            weight, balance, count = weight + abs(own), balance + own, count + 1
+            low, high = min(low, bin_), max(high, bin_)
+    if count < node[2]:
+        zero = np.int64(data.zero_bins[column])
+        histogram[zero, 0] += node[0] - weight
+        histogram[zero, 1] += node[1] - balance
+        histogram[zero, 2] += node[2] - count
+        low, high = min(low, zero), max(high, zero)
+    return low, high
+
+
+@numba.njit(cache=True, nogil=True)
+def partition(
+    data: Binned,
+    column: int,
+    edge: int,
+    members: Members,
+    spare: Members,
+    bin_of: NDArray[np.uint8],
+) -> int:
+    """Moves the rows at or below the edge to the front, keeping their order, and counts them."""
+    slot, cells = data.slots[column], data.starts[column + 1] - data.starts[column]
+    if slot < 0 or len(members) >= cells:
+        for row in members:
+            bin_of[row] = data.zero_bins[column]
+        for cell in range(data.starts[column], data.starts[column + 1]):
+            bin_of[data.rows[cell]] = data.bins[cell]
+    elif data.is_flag[column]:
+        for row in members:
+            bin_of[row] = (data.bits[row, slot >> 3] >> (slot & 7)) & 1
+    else:
+        for row in members:
+            bin_of[row] = data.table[slot, row]
+    left = right = np.uint64(0)
+    for place in range(len(members)):
+        row = members[left] = spare[right] = members[place]
+        goes_left = bin_of[row] <= edge
+        left += np.uint64(goes_left)
+        right += np.uint64(not goes_left)
+    for place in range(right):
+        members[left + np.uint64(place)] = spare[place]
+    return np.int64(left)
