@@ -1,0 +1,1 @@
+"""Each figure, defined once in Vega-Lite."""
