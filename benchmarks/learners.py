@@ -24,7 +24,7 @@ from omop_ensemble.db.connect import open_database
 from omop_ensemble.ingest import write_cdm
 from omop_ensemble.learn.algorithms import algorithm_named
 from omop_ensemble.learn.algorithms.base import Rows
-from omop_ensemble.learn.algorithms.sparse import canonical
+from omop_ensemble.learn.algorithms.classifier import canonical
 from omop_ensemble.learn.binary import log_loss
 from omop_ensemble.synthetic import generate, load_scenario
 from omop_ensemble.workflows.extract import extract

@@ -7,6 +7,10 @@ SELECT
     cohort_start_datetime AS start_datetime,
     value_as_number
 FROM {{ table }} c
+WHERE cohort_start_date IS NOT NULL
 {% if cohort_id is not none %}
-WHERE cohort_definition_id = {{ cohort_id }}
+    AND cohort_definition_id = {{ cohort_id }}
+{% endif %}
+{% if cdm.as_of %}
+    AND cohort_start_date <= {{ db.literal(cdm.as_of) }}
 {% endif %}

@@ -5,5 +5,5 @@ SELECT
     {{ days_between("risk_start", "risk_end") }} + 1 AS time_at_risk,
     planned_end,
     risk_end < planned_end AS left_early
-FROM {{ entries }}
+FROM {{ entries }} e
 ORDER BY entry_id

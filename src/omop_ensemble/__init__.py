@@ -8,13 +8,38 @@ from omop_ensemble.errors import InputError
 if TYPE_CHECKING:
     from omop_ensemble.workflows.check import check
     from omop_ensemble.workflows.demo import demo
+    from omop_ensemble.workflows.export import export
+    from omop_ensemble.workflows.extract import extract
     from omop_ensemble.workflows.init import init
     from omop_ensemble.workflows.load import load, synth
+    from omop_ensemble.workflows.models import combine
+    from omop_ensemble.workflows.report import report
     from omop_ensemble.workflows.run import run
+    from omop_ensemble.workflows.runs import runs
+    from omop_ensemble.workflows.score import score
+    from omop_ensemble.workflows.validate import validate
 
-__all__ = ["InputError", "check", "demo", "init", "load", "run", "synth"]
+__all__ = [
+    "InputError",
+    "check",
+    "combine",
+    "demo",
+    "export",
+    "extract",
+    "init",
+    "load",
+    "report",
+    "run",
+    "runs",
+    "score",
+    "synth",
+    "validate",
+]
 
-_WORKFLOW_OF = {"synth": "load"}  # any other verb is in the module of its own name
+_WORKFLOW_OF = {
+    "synth": "load",
+    "combine": "models",
+}  # any other verb is in the module of its own name
 
 
 def __getattr__(verb: str) -> Any:

@@ -9,12 +9,15 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
 Labels = NDArray[np.int8]
+
+ENTRY = pa.schema([("subject_id", pa.int64()), ("cohort_start_date", pa.date32())])
 
 
 @dataclass(frozen=True)
@@ -34,6 +37,7 @@ class Population:
     `entries` has the columns subject_id (int64), cohort_start_date (datetime64), label (int8),
     age (years; NaN if unknown), gender, race and ethnicity (names), time_at_risk (days observed),
     risk_end_date (the planned last day at risk) and left_early (observation ended before it).
+    Entries that are being scored have only the first two.
     """
 
     entries: pd.DataFrame

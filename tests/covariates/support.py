@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import pandas as pd
 import pyarrow as pa
 
-from omop_ensemble.extract.covariates import check_covariates, extract_covariates
+from omop_ensemble.extraction.covariates import check_covariates, extract_covariates
 from tests.support.cdm import day, people, selected, study_from
 
 

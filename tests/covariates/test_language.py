@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from omop_ensemble.errors import InputError
-from omop_ensemble.extract.covariates import ids
-from omop_ensemble.extract.covariates.plan import plan_analyses
+from omop_ensemble.extraction.covariates import ids
+from omop_ensemble.extraction.covariates.plan import plan_analyses
 from tests.covariates.support import study_with
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from omop_ensemble.extract.covariates import extract_covariates
+from omop_ensemble.extraction.covariates import extract_covariates
 from tests.support.cdm import selected, study_from
 from tests.support.eunomia import REFERENCE
 

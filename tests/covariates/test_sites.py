@@ -4,7 +4,7 @@ import pyarrow as pa
 import pytest
 
 from omop_ensemble.errors import InputError
-from omop_ensemble.extract.covariates import check_covariates
+from omop_ensemble.extraction.covariates import check_covariates
 from tests.covariates.support import cohort, extracted, study_with
 from tests.support.cdm import day, selected, store, table
 

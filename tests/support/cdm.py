@@ -9,7 +9,7 @@ import pyarrow as pa
 from omop_ensemble.db.cdm import Cdm
 from omop_ensemble.db.connect import open_database
 from omop_ensemble.db.spec import cdm_tables
-from omop_ensemble.extract.selection import select_population
+from omop_ensemble.extraction.selection import select_population
 from omop_ensemble.study.file import parse_study
 
 DAY_0 = date(2015, 6, 1)

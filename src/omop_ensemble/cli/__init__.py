@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from omop_ensemble.cli import data, studies
+from omop_ensemble.cli import data, models, reports, studies
 from omop_ensemble.errors import InputError, QueryError
 
 app = typer.Typer(
@@ -18,6 +18,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,  # they can show local variables: passwords, patient rows
 )
 app.add_typer(studies.commands)
+app.add_typer(models.commands)
+app.add_typer(reports.commands)
 app.add_typer(data.commands)
 
 

@@ -66,10 +66,9 @@ def extract(
     """Write a study's population and covariates as Parquet."""
     arguments = o.with_study_read(locals())
     from omop_ensemble.cli import terminal
-    from omop_ensemble.workflows.extract import extract as verb
 
     with terminal.watching() as watcher:
-        extraction = verb(**arguments, watcher=watcher)
+        extraction = omop_ensemble.extract(**arguments, watcher=watcher)
     terminal.show_extraction(extraction, out)
 
 
@@ -78,6 +77,10 @@ def run(
     study: o.Study,
     cdm: o.Cdm,
     out: o.Out = o.DEFAULT_OUT,
+    keep_training_rows: Annotated[
+        bool,
+        o.option("keep-training-rows", "Keep an SVM, which holds patients' rows, in model.zip."),
+    ] = False,
     cdm_schema: o.CdmSchema = None,
     vocab_schema: o.VocabSchema = None,
     results: o.Results = None,

@@ -61,17 +61,57 @@ def watching() -> Iterator[Watcher]:
 
 def show_run(result: Result, out: Path) -> None:
     _show_attrition(result.attrition)
-    _show_models(result)
+    _show_models(result, "test")
     if result.models["feature_set"].nunique() > 1:
         for metric in ("auroc", "auprc"):
             values = _with_intervals(result.metric(metric)).to_dict()
             grid = result.model_grid().map(lambda name, values=values: values.get(name, ""))
             _show(f"Test {metric.upper()} by feature set", grid.reset_index(names=""))
-    _show_thresholds(result)
+    _show_thresholds(result, "test")
+    _show_ending(result, out, result.verdict)
+
+
+def show_validation(result: Result, out: Path) -> None:
+    _show_attrition(result.attrition)
+    _show_models(result, "external")
+    if (result.metrics["split"] == "recalibrated").any():
+        _show_models(result, "recalibrated")
+    _show_thresholds(result, "external")
+    _show_shift(result)
+    _show_ending(result, out, result.verdict)
+
+
+def show_scoring(result: Result, out: Path) -> None:
+    _show_attrition(result.attrition.drop(columns="cases"))
+    _show_shift(result)
+    if len(result.tables.get("metric", ())):
+        _show_models(result, "monitor")
+    scored = result.attrition["entries"].iloc[-1]
+    _show_ending(
+        result, out, f"Scored {scored:,} entries. Recommended model: {result.recommended}."
+    )
+
+
+def _show_shift(result: Result) -> None:
+    covariates = result.tables["covariate_shift"].dropna(subset="standardised_difference")
+    most = covariates.sort_values("standardised_difference", key=abs, ascending=False).head(5)
+    if len(most):
+        means = most[["training_mean", "mean", "standardised_difference"]]
+        shown = most[["covariate_name"]].join(means.map(lambda value: _number(value, ".3f")))
+        shown.columns = pd.Index(["covariate", "mean in training", "mean here", "std. difference"])
+        _show("Largest shifts in case mix", shown)
+    for shift in result.tables["risk_shift"].dropna().itertuples():
+        _say(
+            f"Mean risk is {shift.mean_risk:.3f}, against {shift.training_mean_risk:.3f} in "
+            f"training. The stability index is {shift.stability_index:.3f}."
+        )
+
+
+def _show_ending(result: Result, out: Path, conclusion: str) -> None:
     noted = result.models[result.models["note"].fillna("") != ""]
     _show_notes([*result.notes, *(f"{m.model}: {m.note}" for m in noted.itertuples())])
     _say(f"Run {result.run_id} is stored. Files are in {out}.")
-    _say(result.verdict)
+    _say(conclusion)
 
 
 def show_extraction(extraction: Extraction, out: Path) -> None:
@@ -99,17 +139,17 @@ def show_loaded(loaded: Loaded) -> None:
 
 
 def _show_attrition(attrition: pd.DataFrame) -> None:
-    counts = attrition[["entries", "persons", "cases"]].map(lambda n: _number(n, ",.0f"))
+    counts = attrition.filter(["entries", "persons", "cases"]).map(lambda n: _number(n, ",.0f"))
     _show("Attrition", attrition[["rule"]].join(counts))
 
 
-def _show_models(result: Result) -> None:
-    def column(metric: str, split: str = "test", spec: str = ".3f") -> pd.Series:
-        return result.metric(metric, split)["value"].map(lambda value: _number(value, spec))
+def _show_models(result: Result, split: str) -> None:
+    def column(metric: str, of: str = split, spec: str = ".3f") -> pd.Series:
+        return result.metric(metric, of)["value"].map(lambda value: _number(value, spec))
 
     figures = {
-        "CV AUROC": column("auroc", "cv"),
-        "test AUROC (95% CI)": _with_intervals(result.metric("auroc")),
+        **({"CV AUROC": column("auroc", "cv")} if split == "test" else {}),
+        f"{split} AUROC (95% CI)": _with_intervals(result.metric("auroc", split)),
         "AUPRC": column("auprc"),
         "Brier": column("brier"),
         "slope": column("calibration_slope", spec=".2f"),
@@ -119,16 +159,16 @@ def _show_models(result: Result) -> None:
     _show(title, pd.DataFrame(figures).reset_index())
 
 
-def _show_thresholds(result: Result) -> None:
+def _show_thresholds(result: Result, split: str) -> None:
     """For every model where the study compares threshold rules; else for the recommended one."""
-    rows = result.tables["threshold_metric"].query("split == 'test'").sort_values("position")
+    rows = result.tables["threshold_metric"].query("split == @split").sort_values("position")
     models = result.models["model"] if rows["rule"].nunique() > 1 else [result.recommended]
     for rule, group in rows.groupby("rule", sort=False):
         table = group.pivot(index="model", columns="metric", values="value")
         table = table[["sensitivity", "specificity", "ppv", "npv", "accuracy"]]
         table.insert(0, "threshold", group.groupby("model")["threshold"].first())
         shown = table.reindex(models).map(lambda value: _number(value, ".3f"))
-        _show(f"Test set at the threshold '{rule}'", shown.reset_index())
+        _show(f"{split.title()} set at the threshold '{rule}'", shown.reset_index())
 
 
 def _with_intervals(metric: pd.DataFrame) -> pd.Series:

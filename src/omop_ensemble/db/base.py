@@ -123,6 +123,9 @@ class Database(ABC):
     def analyze(self, table: str) -> None:  # noqa: B027 - most engines keep their own statistics
         """Tells the planner about a table that has just been filled."""
 
+    def limit_memory(self, megabytes: int) -> None:  # noqa: B027 - a server has its own memory
+        """Has an engine inside this process spill to disk rather than grow."""
+
     def check_temp_allowed(self) -> None:  # noqa: B027 - only a server can forbid it
         """Refuses a session that cannot make temporary tables."""
 
@@ -145,7 +148,7 @@ class Database(ABC):
         try:
             yield
         except BaseException:
-            self._roll_back()
+            self.roll_back()
             raise
         self.execute("COMMIT")
 
@@ -156,7 +159,7 @@ class Database(ABC):
         try:
             yield
         finally:
-            self._roll_back()
+            self.roll_back()
 
     def is_usable(self) -> bool:
         """False once a statement has failed inside a transaction."""
@@ -165,7 +168,7 @@ class Database(ABC):
         except QueryError:
             return False
 
-    def _roll_back(self) -> None:
+    def roll_back(self) -> None:
         # If the connection is lost, so is the transaction; the first error is the one to show.
         with suppress(QueryError):
             self.execute("ROLLBACK")

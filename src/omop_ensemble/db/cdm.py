@@ -5,6 +5,7 @@ hides all of that, so that no template needs to know.
 """
 
 from collections.abc import Collection, Mapping
+from datetime import date
 
 import pyarrow as pa
 
@@ -25,9 +26,15 @@ _FITTING_TYPES = {
 
 class Cdm:
     def __init__(
-        self, db: Database, cdm_schema: str | None = None, vocab_schema: str | None = None
+        self,
+        db: Database,
+        cdm_schema: str | None = None,
+        vocab_schema: str | None = None,
+        as_of: date | None = None,
     ) -> None:
+        """With `as_of`, records that start later are unseen, and those that end later end then."""
         self.db = db
+        self.as_of = as_of
         self._catalog = db.catalog()
         self.schema = self._schema_named(cdm_schema) if cdm_schema else self._schema_with_persons()
         self.vocab_schema = self._schema_named(vocab_schema) if vocab_schema else self.schema
@@ -49,6 +56,7 @@ class Cdm:
             for column in columns:
                 if spec[column].required and column not in stored.columns:
                     raise CdmError(f"The table {name} lacks the column {column}.")
+            stored = self._until_as_of(stored, name)
         return self.typed(stored, {column: spec[column].type for column in (*columns, *optional)})
 
     def whole_table(self, name: str) -> str:
@@ -58,7 +66,7 @@ class Cdm:
             return self.table(name, *spec)
         optional = [column.name for column in spec.values() if not column.required]
         types = {c: spec[c].type if c in spec else None for c in (*stored.columns, *optional)}
-        return self.typed(stored, types)
+        return self.typed(self._until_as_of(stored, name), types)
 
     def typed(self, stored: StoredTable, types: Mapping[str, pa.DataType | None]) -> str:
         """A subquery with these columns; a type of None leaves one as it is stored."""
@@ -106,6 +114,24 @@ class Cdm:
             if other in stored.columns
         }
         return StoredTable(stored.sql, {**renamed, **stored.columns})
+
+    def _until_as_of(self, stored: StoredTable, name: str) -> StoredTable:
+        spec = cdm_tables()[name]
+        if self.as_of is None or "person_id" not in spec:
+            return stored
+        as_of, columns, start = self.db.literal(self.as_of), dict(stored.columns), None
+        for column in spec.values():
+            if column.name in columns and column.name.endswith(("_date", "_end_datetime")):
+                day = self._cast(columns[column.name], pa.date32())
+                if "_end_" in column.name:
+                    value = self._cast(columns[column.name], column.type)
+                    clipped = f"CASE WHEN {day} > {as_of} THEN {as_of} ELSE {value} END"
+                    columns[column.name] = StoredColumn(clipped, self.db.sql_type(column.type))
+                else:
+                    start = start or day
+        return StoredTable(
+            f"{stored.sql} WHERE {start} <= {as_of}" if start else stored.sql, columns
+        )
 
     def _schema_of(self, table: str) -> str:
         return self.vocab_schema if table in VOCABULARY_TABLES else self.schema

@@ -31,6 +31,14 @@ def label_of(address: Address) -> str:
     return f"{url.database or 'postgres'} on {url.host or 'the default host'}"
 
 
+def identity_of(address: Address) -> str:
+    """The same text whenever the same place is meant, whoever connects."""
+    if path := local_path(address):
+        return str(path.resolve())
+    url = _postgres_url(str(address))
+    return repr([url.host or url.query.get("host"), url.port or 5432, url.database])
+
+
 def open_database(
     address: Address, *, writable: bool = False, threads: int | None = None
 ) -> Database:

@@ -69,6 +69,9 @@ class DuckDb(Database):
     def column_names(self, table: str) -> list[str]:
         return [name for name, *_ in self.rows(f"DESCRIBE {table}")]
 
+    def limit_memory(self, megabytes: int) -> None:
+        self.execute(f"SET memory_limit = '{megabytes}MB'")
+
     def drop_temp(self, name: str) -> None:
         self.execute(f"DROP TABLE IF EXISTS temp.main.{name}")
 

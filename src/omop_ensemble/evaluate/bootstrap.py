@@ -7,12 +7,12 @@ down the ranking serves a whole block of replicates.
 from collections.abc import Sequence
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from omop_ensemble.data import Floats, Integers
 from omop_ensemble.evaluate.ranking import Ranking, precision_area
 from omop_ensemble.evaluate.sample import Mask, Sample
+from omop_ensemble.kernels import kernel
 
 AREAS = ("auroc", "auprc", "average_precision")
 BLOCK = 128
@@ -51,7 +51,7 @@ def _walk(ranking: Ranking, sample: Sample) -> tuple[Integers, Integers, Mask]:
     return sample.person[order], kind, has_cases & (np.diff(step, append=-1) != 0)
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _draw(stratum: Integers, random: NDArray[np.uint32], counts: NDArray[np.uint8]) -> None:
     persons = len(stratum)
     drawn = np.empty(persons, np.uint8)
@@ -63,7 +63,7 @@ def _draw(stratum: Integers, random: NDArray[np.uint32], counts: NDArray[np.uint
             counts[np.uint64(stratum[position]), replicate] = drawn[position]
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel(error_model="numpy")
 def _areas(person: Integers, kind: Integers, ends_step: Mask, counts: NDArray[np.uint8]) -> Floats:
     size = counts.shape[1]
     seen = np.zeros((3, size), np.int32)

@@ -1,17 +1,17 @@
 """What is chosen on out-of-fold predictions and then frozen. No test label reaches it."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping
 from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from pydantic import BaseModel, ConfigDict
 
-from omop_ensemble.data import Predictions
+from omop_ensemble.data import Floats, ModelInfo, Predictions
 from omop_ensemble.evaluate.intervals import NEGLIGIBLE
 from omop_ensemble.evaluate.ranking import Ranking
 from omop_ensemble.evaluate.sample import Mask
-from omop_ensemble.evaluate.thresholds import rule_name, threshold_on
+from omop_ensemble.evaluate.thresholds import rule_name, stated_risk, threshold_on
 from omop_ensemble.study.evaluation import EvaluationSettings
 
 
@@ -22,7 +22,7 @@ class _Frozen(BaseModel):
 class Standing(_Frozen):
     """One model out of fold. A vote has no thresholds: its members have."""
 
-    auroc: float
+    auroc: float | None
     is_ensemble: bool
     is_risk: bool
     thresholds: dict[str, float]
@@ -32,24 +32,62 @@ class Decisions(_Frozen):
     prevalence: float
     rules: tuple[str, ...]
     models: dict[str, Standing]
+    # For models that were never side by side out of fold: the one to use, and its yardstick.
+    named: tuple[str, str] | None = None
+
+    @classmethod
+    def untried(
+        cls, models: Iterable[ModelInfo], use: str, prevalence: float, rival: str | None = None
+    ) -> Self:
+        """With no predictions to choose on, the one threshold is a risk of the prevalence."""
+        rule = rule_name(0.5, balanced=True)
+        standings = {
+            model.name: Standing(
+                auroc=None,
+                is_ensemble=model.is_ensemble,
+                is_risk=True,
+                thresholds={rule: prevalence},
+            )
+            for model in models
+        }
+        return cls(
+            prevalence=prevalence, rules=(rule,), models=standings, named=(use, rival or use)
+        )
+
+    def moved(self, curves: Mapping[str, Callable[[Floats], Floats]], prevalence: float) -> Self:
+        """After recalibration. A learnt threshold flags the same patients; a stated one stays."""
+        models = dict(self.models)
+        for name, curve in curves.items():
+            thresholds = {}
+            for rule, old in models[name].thresholds.items():
+                stated = stated_risk(rule, prevalence)
+                thresholds[rule] = float(curve(np.array([old]))[0]) if stated is None else stated
+            models[name] = models[name].model_copy(update={"thresholds": thresholds})
+        return self.model_copy(update={"models": models, "prevalence": float(prevalence)})
 
     @property
     def best_base(self) -> str:
+        if self.named:
+            return self.named[1]
         return self._best(name for name, model in self.models.items() if not model.is_ensemble)
 
     @property
     def best_ensemble(self) -> str | None:
         """A vote only where no ensemble gives risks."""
+        if self.named:
+            return self.named[0] if self.named[0] != self.named[1] else None
         ensembles = [name for name, model in self.models.items() if model.is_ensemble]
         risks = [name for name in ensembles if self.models[name].is_risk]
         return self._best(risks or ensembles) if ensembles else None
 
     @property
     def recommended(self) -> str:
+        if self.named:
+            return self.named[0]
         base, ensemble = self.best_base, self.best_ensemble
         if ensemble is None or not self.models[ensemble].is_risk:
             return base
-        gain = self.models[ensemble].auroc - self.models[base].auroc
+        gain = self._auroc(ensemble) - self._auroc(base)
         return ensemble if gain > NEGLIGIBLE else base
 
     def keeping(self, names: Iterable[str]) -> Self:
@@ -71,7 +109,10 @@ class Decisions(_Frozen):
 
     def _best(self, names: Iterable[str]) -> str:
         # Names settle ties, since a model file need not keep the models' order.
-        return max(sorted(names), key=lambda name: self.models[name].auroc)
+        return max(sorted(names), key=self._auroc)
+
+    def _auroc(self, name: str) -> float:
+        return self.models[name].auroc or 0
 
 
 def decide(

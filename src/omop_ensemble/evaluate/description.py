@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
-from scipy.sparse import csr_array
 
 from omop_ensemble.data import Covariates, Floats, Population
 from omop_ensemble.evaluate.sample import Mask
+from omop_ensemble.evaluate.shift import Moments, standardised_difference
 from omop_ensemble.evaluate.subgroups import DEMOGRAPHICS, demographic_levels
 from omop_ensemble.evaluate.tables import Row, frame
 
@@ -77,28 +77,15 @@ def _ages(ages: Floats, is_case: Mask, is_first: Mask) -> Iterator[Row]:
 
 
 def _covariates(covariates: Covariates, is_case: Mask) -> pd.DataFrame:
-    """Where an absent value is missing, prevalence is the share measured and means are of those."""
-    matrix, ref = covariates.matrix, covariates.ref
-    classes = np.column_stack([is_case, ~is_case]).astype(np.float64)
-
-    def by_outcome(power: int) -> Floats:
-        cells = np.power(matrix.data, power, dtype=np.float64)
-        return csr_array((cells, matrix.indices, matrix.indptr), matrix.shape).T @ classes
-
-    stored, sums, squares = map(by_outcome, range(3))
-    entries = classes.sum(axis=0)
-    counted = np.where(ref[["missing_means_zero"]].to_numpy(np.bool_), entries, stored)
-    with np.errstate(invalid="ignore", divide="ignore"):
-        prevalence, means = stored / entries, sums / counted
-        spread = np.sqrt((squares / counted - means**2).mean(axis=1))
-        varies = spread > 1e-6 * np.abs(means).max(axis=1)
-        difference = np.where(varies, (means[:, 0] - means[:, 1]) / spread, np.nan)
-    return ref.assign(
-        cases=stored[:, 0].astype(np.int64),
-        non_cases=stored[:, 1].astype(np.int64),
-        case_prevalence=prevalence[:, 0],
-        non_case_prevalence=prevalence[:, 1],
-        case_mean=means[:, 0],
-        non_case_mean=means[:, 1],
-        standardised_difference=difference,
+    cases, non_cases = (
+        Moments.of(covariates.matrix[rows]).summary(covariates.ref) for rows in (is_case, ~is_case)
+    )
+    return covariates.ref.assign(
+        cases=cases["entries"],
+        non_cases=non_cases["entries"],
+        case_prevalence=cases["prevalence"],
+        non_case_prevalence=non_cases["prevalence"],
+        case_mean=cases["mean"],
+        non_case_mean=non_cases["mean"],
+        standardised_difference=standardised_difference(cases, non_cases),
     )

@@ -1,9 +1,9 @@
 """Cleveland's smoother, with the settings behind Harrell's Eavg, E90 and Emax."""
 
 import numpy as np
-from numba import njit
 
 from omop_ensemble.data import Floats
+from omop_ensemble.kernels import kernel
 
 SPAN = 2 / 3
 RESOLUTION = 0.01  # of the range: points nearer than this are interpolated
@@ -21,7 +21,7 @@ def lowess(x: Floats, y: Floats) -> tuple[Floats, Floats]:
     return np.array(knots), _local_lines(x, y, np.array(knots))
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _local_lines(x: Floats, y: Floats, knots: Floats) -> Floats:
     neighbours = min(len(x), max(2, int(SPAN * len(x) + 1e-7)))
     fitted = np.empty(len(knots))

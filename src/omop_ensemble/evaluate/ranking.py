@@ -5,10 +5,10 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
-from numba import njit
 from numpy.typing import ArrayLike
 
 from omop_ensemble.data import Floats, Integers
+from omop_ensemble.kernels import kernel
 
 
 @dataclass(frozen=True)
@@ -89,7 +89,7 @@ def auprc(labels: ArrayLike, scores: ArrayLike) -> float:
     return Ranking.of(labels, scores).auprc
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel(error_model="numpy")
 def precision_area(found: float, flagged: float, cases: float, entries: float) -> float:
     """Precision integrated over the `cases` among the next `entries`, which arrive evenly mixed."""
     rate = cases / entries
@@ -98,7 +98,7 @@ def precision_area(found: float, flagged: float, cases: float, entries: float) -
     return rate * (cases + (found - rate * flagged) * np.log((flagged + entries) / flagged))
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _precision_integral(cases: Integers, non_cases: Integers) -> float:
     area = found = flagged = 0.0
     for step in range(len(cases)):

@@ -20,7 +20,7 @@ def threshold_on(ranking: Ranking, rule: ThresholdRule, balanced: bool) -> float
         case StatedThreshold(risk=float(risk)):
             return risk
         case StatedThreshold(balanced=float(share)):
-            return share * cases / (share * cases + (1 - share) * non_cases)
+            return _unbalanced(share, cases, non_cases)
         case StatedThreshold(sensitivity=float(wanted)):
             return float(ranking.thresholds[np.argmax(ranking.true_positives / cases >= wanted)])
     if len(ranking.scores) == 1:
@@ -39,6 +39,18 @@ def rule_name(rule: ThresholdRule, balanced: bool) -> str:
         return stated
     [(kind, value)] = stated.model_dump(exclude_none=True).items()
     return f"{kind} {value}"
+
+
+def stated_risk(name: str, prevalence: float) -> float | None:
+    """The risk that the rule of this name stands for; None if that depends on the model."""
+    kind, _, value = name.partition(" ")
+    if kind == "balanced":
+        return _unbalanced(float(value), prevalence, 1 - prevalence)
+    return float(value) if kind == "risk" else None
+
+
+def _unbalanced(share: float, cases: float, non_cases: float) -> float:
+    return share * cases / (share * cases + (1 - share) * non_cases)
 
 
 def _stated(rule: ThresholdRule, balanced: bool) -> BestThreshold | StatedThreshold:

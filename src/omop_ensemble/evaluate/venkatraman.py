@@ -5,12 +5,12 @@ every way to break the tie. So row order does not matter.
 """
 
 import numpy as np
-from numba import njit
 
 from omop_ensemble.data import Floats, Integers
 from omop_ensemble.evaluate.intervals import Contrast
 from omop_ensemble.evaluate.ranking import Ranking
 from omop_ensemble.evaluate.sample import Mask, Sample
+from omop_ensemble.kernels import kernel
 
 
 def venkatraman_test(
@@ -29,7 +29,7 @@ def venkatraman_test(
     return Contrast(difference, statistic=observed, p_value=(as_large + 1) / (permutations + 1))
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _gap(ranks: Integers, is_case: Mask, swapped: Mask) -> float:
     """The sum, over all cut-offs, of the gap between the two scores' numbers of errors."""
     first = _cases_found(np.where(swapped, ranks[1], ranks[0]), is_case)
@@ -38,7 +38,7 @@ def _gap(ranks: Integers, is_case: Mask, swapped: Mask) -> float:
     return 2 * np.abs(first - second).sum()
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel(error_model="numpy")
 def _cases_found(ranks: Integers, is_case: Mask) -> Floats:
     """The cases among the first 1, 2, ... entries."""
     entries, cases = np.zeros((2, 2 * len(ranks)), np.int32)

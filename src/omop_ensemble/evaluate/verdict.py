@@ -17,7 +17,8 @@ def verdict(scored: Scored, decisions: Decisions, split: str) -> Row:
     )
     auroc = scored.area(recommended, "auroc")
     beats_chance = auroc.ci_low > 0.5 or (auroc.value == 1 and not scored.sample.too_few)
-    sentences = [f"Recommended model: {recommended}, chosen out of fold.", _level(auroc, split)]
+    how = "" if decisions.named else ", chosen out of fold"
+    sentences = [f"Recommended model: {recommended}{how}.", _level(auroc, split)]
     if auroc.ci_low <= 0.5:
         sentences.append("These data do not show that it predicts better than chance.")
     contrast, finding = Contrast(), "no_ensemble"

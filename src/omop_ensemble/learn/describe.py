@@ -33,6 +33,10 @@ def describe(
     return {name: _joined(name, list(frames)) for name, frames in parts.items()}
 
 
+def member_table(predictor: Predictor) -> pd.DataFrame:
+    return _joined("ensemble_member", list(_members(predictor)))
+
+
 def _joined(table: str, frames: list[pd.DataFrame]) -> pd.DataFrame:
     schema = TABLES[table]
     if not frames:

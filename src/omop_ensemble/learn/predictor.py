@@ -1,8 +1,9 @@
 """The fitted models of a study: all that a model file needs, and no patient rows."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
-from typing import Self
+from functools import partial
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +14,7 @@ from omop_ensemble.data import Covariates, Floats, Integers, ModelInfo, Predicti
 from omop_ensemble.learn.algorithms import algorithm_named
 from omop_ensemble.learn.calibration import Calibration
 from omop_ensemble.learn.features import Features
+from omop_ensemble.learn.parallel import run_all
 from omop_ensemble.learn.scaling import divided
 
 
@@ -22,6 +24,9 @@ class BaseRate:
 
     info: ModelInfo
     risk: float
+
+    def risks(self, features: object) -> float:
+        return self.risk
 
 
 @dataclass(frozen=True)
@@ -54,6 +59,7 @@ class Ensemble:
     info: ModelInfo
     combiner: BaseEstimator
     calibration: Calibration | None
+    of_final_risks: bool = False  # true across sites, whose models come as each site adjusted them
 
     def risks(self, base: Predictions) -> Floats:
         members = np.column_stack([base.of(name) for name in self.info.members])
@@ -64,7 +70,9 @@ class Ensemble:
 @dataclass(frozen=True)
 class Predictor:
     base: tuple[BaseModel | BaseRate, ...]
-    ensembles: tuple[Ensemble, ...]
+    ensembles: tuple[Ensemble, ...]  # each after its members, which may be ensembles too
+    # Applied in turn to the finished risks, by model name: one mapping for each recalibration.
+    adjustments: tuple[Mapping[str, Calibration], ...] = ()
 
     @property
     def models(self) -> tuple[ModelInfo, ...]:
@@ -99,19 +107,56 @@ class Predictor:
             ),
         )
 
-    def predict(self, covariates: Covariates) -> Predictions:
+    def needed_for(self, names: Collection[str]) -> Self:
+        """These models, with the members that they draw on."""
+        needed = set(names)
+        for ensemble in reversed(self.ensembles):
+            if ensemble.info.name in needed:
+                needed.update(ensemble.info.members)
+        return self.without([model.name for model in self.models if model.name not in needed])
+
+    def recalibrated(self, curves: Mapping[str, Calibration]) -> Self:
+        return replace(self, adjustments=(*self.adjustments, dict(curves)))
+
+    def prefixed(self, prefix: str) -> Self:
+        """With names that stay apart from those of another site's models."""
+
+        def renamed(model: Any) -> Any:
+            info = replace(
+                model.info,
+                name=prefix + model.info.name,
+                family=prefix + model.info.family,
+                feature_set=model.info.feature_set and prefix + model.info.feature_set,
+                members=tuple(prefix + member for member in model.info.members),
+            )
+            return replace(model, info=info)
+
+        return type(self)(
+            tuple(map(renamed, self.base)),
+            tuple(map(renamed, self.ensembles)),
+            tuple({prefix + name: c for name, c in curves.items()} for curves in self.adjustments),
+        )
+
+    def predict(self, covariates: Covariates, jobs: int = 1) -> Predictions:
         """Columns are matched by covariate id. One that is lacking is absent in every row."""
         rows = covariates.matrix.shape[0]
-        values = np.empty((rows, len(self.models)))
-        base = Predictions(self.models[: len(self.base)], values[:, : len(self.base)])
-        matrices: dict[str | None, csr_array] = {}
-        for column, model in enumerate(self.base if rows else ()):
-            if isinstance(model, BaseRate):
-                values[:, column] = model.risk
-                continue
-            if model.info.feature_set not in matrices:
-                matrices[model.info.feature_set] = model.features.matrix(covariates)
-            values[:, column] = model.risks(matrices[model.info.feature_set])
-        for column, ensemble in enumerate(self.ensembles if rows else (), len(self.base)):
-            values[:, column] = ensemble.risks(base)
-        return Predictions(self.models, values)
+        # An ensemble takes its members as it knew them, before any adjustment.
+        raw, final = (
+            Predictions(self.models, np.empty((rows, len(self.models)))) for _ in range(2)
+        )
+        if not rows:
+            return final
+        features = {model.info.feature_set: model.features for model in self.fitted}
+        matrices = {name: each.matrix(covariates) for name, each in features.items()}
+        tasks = (partial(model.risks, matrices.get(model.info.feature_set)) for model in self.base)
+        base_risks = list(run_all(tasks, jobs))
+        for column, model in enumerate((*self.base, *self.ensembles)):
+            if isinstance(model, Ensemble):
+                risks = model.risks(final if model.of_final_risks else raw)
+            else:
+                risks = base_risks[column]
+            raw.values[:, column] = risks
+            for curves in self.adjustments:
+                risks = curves[model.info.name].apply(risks) if model.info.name in curves else risks
+            final.values[:, column] = risks
+        return final

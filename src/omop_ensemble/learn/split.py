@@ -10,27 +10,34 @@ from omop_ensemble.study.learning import SplitSettings
 # Persons with the outcome, and persons without it.
 MIN_TRAINING_PERSONS = 10
 MIN_TEST_PERSONS = 2
+_WIDEN = "Widen the cohort or the time at risk"
 
 
 def split_population(population: Population, settings: SplitSettings) -> Split:
     """Stratified by outcome, with all of a person's entries in one place."""
     persons, labels = population.subject_ids, population.labels
     for_training = max(MIN_TRAINING_PERSONS, settings.folds)
-    widen = "Widen the cohort or the time at risk"
-    _require(persons, labels, for_training + MIN_TEST_PERSONS, "The population", widen)
+    _require(persons, labels, for_training + MIN_TEST_PERSONS, "The population", _WIDEN)
 
     rng = np.random.default_rng(settings.seed)
     if settings.by == "date":
         train, test = _by_date(population.entries, settings)
-        fix = f"{widen}, or move the start of the test period"
+        fix = f"{_WIDEN}, or move the start of the test period"
     else:
         train, test = _at_random(persons, labels, settings.test, rng)
-        fix = f"{widen}, or change `split.test`"
+        fix = f"{_WIDEN}, or change `split.test`"
     _require(persons[train], labels[train], for_training, "The training set", fix)
     _require(persons[test], labels[test], MIN_TEST_PERSONS, "The test set", fix)
 
     draws = [_queue(persons[train], labels[train], rng) for _ in range(settings.repeats)]
     return Split(train, test, np.array(draws) % settings.folds)
+
+
+def folds_by_person(population: Population, settings: SplitSettings) -> Integers:
+    """One draw of folds over a whole population."""
+    persons, labels = population.subject_ids, population.labels
+    _require(persons, labels, max(MIN_TRAINING_PERSONS, settings.folds), "The population", _WIDEN)
+    return _queue(persons, labels, np.random.default_rng(settings.seed)) % settings.folds
 
 
 def _queue(persons: Integers, labels: Labels, rng: np.random.Generator) -> Integers:

@@ -1,10 +1,8 @@
 """The life of a run in the results schema: `running`, then all of its results or none."""
 
-import platform
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from importlib.metadata import distributions
 from secrets import token_hex
 
 import pandas as pd
@@ -14,28 +12,33 @@ from omop_ensemble.results.rows import Tables, frame
 from omop_ensemble.results.schema import FORMAT_VERSION
 from omop_ensemble.results.store import Store, now
 from omop_ensemble.study.file import StudyFile
-
-_PACKAGES = {
-    *("omop-ensemble", "duckdb", "duckcdm", "psycopg2-binary", "numpy", "scipy", "pandas"),
-    *("numba", "scikit-learn", "imbalanced-learn", "xgboost", "xgboost-cpu", "lightgbm"),
-}
+from omop_ensemble.versions import versions
 
 
-@dataclass(frozen=True)
+@dataclass
 class Recording:
     store: Store
     run_id: str
-
-    @contextmanager
-    def finishing(self) -> Iterator[None]:
-        """What is added inside commits together with the status `succeeded`."""
-        with self.store.db.transaction():
-            yield
-            self.store.end_run(self.run_id, "succeeded")
+    _is_writing: bool = False
 
     def add(self, tables: Tables) -> None:
+        """Nothing that is added is seen before `commit`."""
+        if not self._is_writing:
+            self.store.db.execute("BEGIN")
+            self._is_writing = True
         for name, rows in tables.items():
             self.store.insert(self.run_id, name, rows)
+
+    def commit(self) -> None:
+        self.store.end_run(self.run_id, "succeeded")
+        self.store.db.execute("COMMIT")
+        self._is_writing = False
+
+    def fail(self, cause: str) -> None:
+        with suppress(QueryError):  # if the database is gone, the next run marks this one
+            if self._is_writing:
+                self.store.db.roll_back()
+            self.store.end_run(self.run_id, "failed", cause)
 
 
 @contextmanager
@@ -57,18 +60,19 @@ def recording(store: Store, kind: str, study_file: StudyFile, cdm: str) -> Itera
         "study_text": study_file.text,
     }
     linked = ({"name": name, "content": text} for name, text in study_file.linked.items())
+    packages = ({"package": name, "version": number} for name, number in versions().items())
     store.db.claim("setting up", wait=True)
     with store.db.transaction():
         store.create_missing()
         _fail_abandoned_runs(store)
-        run.add({"run": frame("run", [row]), "study_file": frame("study_file", linked)})
-        run.add({"version": _versions()})
+        store.insert(run.run_id, "run", frame("run", [row]))
+        store.insert(run.run_id, "study_file", frame("study_file", linked))
+        store.insert(run.run_id, "version", frame("version", packages))
     store.db.release("setting up")
     try:
         yield run
     except BaseException as error:
-        with suppress(QueryError):  # if the database is gone, the next run marks this one
-            store.end_run(run.run_id, "failed", _cause(error))
+        run.fail(_cause(error))
         raise
 
 
@@ -90,9 +94,3 @@ def _cause(error: BaseException) -> str:
     if isinstance(error, OSError) and error.strerror:
         return error.strerror
     return type(error).__name__  # another library's message could quote a patient's data
-
-
-def _versions() -> pd.DataFrame:
-    found = {"python": platform.python_version()}
-    found |= {d.name: d.version for name in sorted(_PACKAGES) for d in distributions(name=name)}
-    return frame("version", ({"package": name, "version": v} for name, v in found.items()))

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict
+from datetime import date
 from typing import Any
 
 import numpy as np
@@ -56,6 +57,23 @@ def prediction_rows(predictions: Predictions, population: Population, split: str
         risk=predictions.values.ravel(order="F"),
     )
     return {"prediction": rows[TABLES["prediction"].names].reset_index(drop=True)}
+
+
+def explanation_rows(reasons: pd.DataFrame, population: Population, model: str) -> Tables:
+    """`reasons` is indexed by the population's row numbers."""
+    return {"explanation": reasons.join(population.entries).assign(model=model)}
+
+
+def concept_name_rows(names: Mapping[int, str]) -> Tables:
+    rows = ({"concept_id": concept, "concept_name": name} for concept, name in names.items())
+    return {"concept_name": frame("concept_name", rows)}
+
+
+def model_use_rows(
+    model_id: str, cdm_id: str, as_of: date | None = None, fidelity: float | None = None
+) -> Tables:
+    row = {"model_id": model_id, "cdm_id": cdm_id, "as_of": as_of, "explanation_fidelity": fidelity}
+    return {"model_use": frame("model_use", [row])}
 
 
 def timing_rows(seconds: Mapping[str, float]) -> Tables:

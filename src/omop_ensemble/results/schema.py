@@ -2,6 +2,8 @@
 
 import pyarrow as pa
 
+from omop_ensemble.evaluate.audit import AUDIT_TABLES
+from omop_ensemble.evaluate.shift import SHIFT_TABLES
 from omop_ensemble.evaluate.tables import TABLES as EVALUATION_TABLES
 from omop_ensemble.learn.tables import TABLES as LEARNING_TABLES
 
@@ -45,6 +47,23 @@ _OWN_TABLES = {
         "params": _TEXT,
         "note": _TEXT,
     },
+    "concept_name": {"concept_id": _COUNT, "concept_name": _TEXT},
+    "model_use": {
+        "model_id": _TEXT,
+        "cdm_id": _TEXT,
+        "as_of": pa.date32(),
+        "explanation_fidelity": _NUMBER,
+    },
+    "explanation": {
+        "model": _TEXT,
+        "subject_id": _COUNT,
+        "cohort_start_date": pa.date32(),
+        "rank": _COUNT,
+        "covariate_id": _COUNT,
+        "covariate_name": _TEXT,
+        "covariate_value": _NUMBER,
+        "log_odds": _NUMBER,
+    },
     "prediction": {
         "model": _TEXT,
         "subject_id": _COUNT,
@@ -60,6 +79,8 @@ TABLES: dict[str, pa.Schema] = (
     {name: pa.schema(columns) for name, columns in _OWN_TABLES.items()}
     | EVALUATION_TABLES
     | LEARNING_TABLES
+    | AUDIT_TABLES
+    | SHIFT_TABLES
 )
 
 

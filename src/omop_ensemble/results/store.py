@@ -52,6 +52,7 @@ class Store:
             if not self.has(name):
                 columns = self.db.column_definitions(stored_schema(name))
                 self.db.execute(f"CREATE TABLE IF NOT EXISTS {self.table(name)} ({columns})")
+        self._found = self.db.catalog()[self.schema]
 
     def insert(self, run_id: str, name: str, rows: pd.DataFrame) -> None:
         if len(rows):

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Self, TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 from pydantic_core import ErrorDetails
@@ -15,9 +15,11 @@ from omop_ensemble.study.concepts import ConceptSetDefinition
 from omop_ensemble.study.definition import Study
 from omop_ensemble.study.linked import read_text
 from omop_ensemble.study.outline import Outline, OutlineError, read_outline
+from omop_ensemble.study.site_cohorts import SiteCohorts
 
 MAX_STUDY_BYTES = 2**20
 MAX_FAULTS_SHOWN = 10
+Parsed = TypeVar("Parsed", bound=BaseModel)
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,7 @@ class StudyFile:
     text: str
     linked: Mapping[str, str]
     outline: Outline
+    replaced: Mapping[str | int, tuple[str, Outline]] = field(default_factory=dict)
 
     @contextmanager
     def locating(self) -> Iterator[None]:
@@ -37,8 +40,21 @@ class StudyFile:
             yield
         except (StudyError, StudyFaultsError) as error:
             faults = [error] if isinstance(error, StudyError) else error.faults
-            lines = (_located(self.name, self.outline, f.key, str(f)) for f in faults)
-            raise InputError("\n".join(lines)) from None
+            raise InputError("\n".join(map(self._locate, faults))) from None
+
+    def with_cohorts(self, path: str | Path) -> Self:
+        """The study on a site's own target or outcome, from a file that has those sections."""
+        path = Path(path).expanduser()
+        text = read_text(path, MAX_STUDY_BYTES)
+        cohorts, outline, _ = _parse(SiteCohorts, text, str(path), _beside(path))
+        moved = replace(self, replaced=dict.fromkeys(cohorts.sections, (str(path), outline)))
+        with moved.locating():
+            return replace(moved, study=cohorts.applied_to(self.study))
+
+    def _locate(self, fault: StudyError) -> str:
+        section = fault.key[0] if fault.key else ""
+        name, outline = self.replaced.get(section, (self.name, self.outline))
+        return _located(name, outline, fault.key, str(fault))
 
 
 StudySource = str | Path | StudyFile
@@ -48,14 +64,22 @@ def read_study(path: StudySource) -> StudyFile:
     if isinstance(path, StudyFile):
         return path
     path = Path(path).expanduser()
-    text = read_text(path, MAX_STUDY_BYTES)
-    return parse_study(
-        text, str(path), lambda name: read_text(path.parent / name.replace("\\", "/"))
-    )
+    return parse_study(read_text(path, MAX_STUDY_BYTES), str(path), _beside(path))
 
 
 def parse_study(text: str, name: str, read: Callable[[str], str]) -> StudyFile:
     """`read` gives the text of a file that the study names, or raises InputError."""
+    study, outline, linked = _parse(Study, text, name, read)
+    return StudyFile(study, name, text, linked, outline)
+
+
+def _beside(path: Path) -> Callable[[str], str]:
+    return lambda name: read_text(path.parent / name.replace("\\", "/"))
+
+
+def _parse(
+    model: type[Parsed], text: str, name: str, read: Callable[[str], str]
+) -> tuple[Parsed, Outline, dict[str, str]]:
     try:
         outline = read_outline(text)
     except OutlineError as error:
@@ -69,10 +93,9 @@ def parse_study(text: str, name: str, read: Callable[[str], str]) -> StudyFile:
         # Events refer to concept sets by name, so those are read first.
         context["concepts"] = _Concepts.model_validate(outline.content, context=context).concepts
         content = outline.content | {"concepts": context["concepts"]}
-        study = Study.model_validate(content, context=context)
+        return model.model_validate(content, context=context), outline, linked
     except ValidationError as error:
         raise InputError(_faults(name, outline, error)) from None
-    return StudyFile(study, name, text, linked, outline)
 
 
 class _Concepts(BaseModel):

@@ -3,19 +3,18 @@
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from omop_ensemble.data import Covariates, Population
+from omop_ensemble.data import Population
 from omop_ensemble.db.cdm import Cdm
 from omop_ensemble.db.connect import Address, label_of, local_path
+from omop_ensemble.evaluate.audit import candidate_count
 from omop_ensemble.evaluate.sample_size import required_sample_size
-from omop_ensemble.extract.covariates import check_covariates, extract_covariates
-from omop_ensemble.extract.domains import DOMAINS
-from omop_ensemble.extract.selection import select_population, thin_population
+from omop_ensemble.extraction.covariates import check_covariates, extract_covariates
+from omop_ensemble.extraction.domains import DOMAINS
+from omop_ensemble.extraction.selection import offer_sample, select_population
 from omop_ensemble.learn import check_models, split_population
 from omop_ensemble.results.rows import attrition_rows
-from omop_ensemble.study.definition import Study
 from omop_ensemble.study.file import StudySource, read_study
 from omop_ensemble.workflows.places import Places
 
@@ -43,8 +42,8 @@ def check(study: StudySource, cdm: Address, **options: Any) -> Preflight:
                 split = split_population(selection.population, plan.split)
             check_covariates(selection.events, plan)
             notes = list(dict.fromkeys([*places.notes, *selection.events.notes]))
-            size = thin_population(selection, _SAMPLE)
-            candidates = _candidates(extract_covariates(selection.events, plan, size), plan)
+            size = offer_sample(selection, _SAMPLE)
+            candidates = candidate_count(extract_covariates(selection.events, plan, size), plan)
             findings = _site_findings(site)
     training = selection.population.take(split.train)
     suffice, sample_size = _sample_size(training, candidates)
@@ -73,12 +72,6 @@ def _results_finding(places: Places) -> str:
         store.create_missing()
         store.end_run("", "failed")  # matches no row, but needs the right to write
         return f" Results can be written to {store.schema} of {label_of(address)}."
-
-
-def _candidates(sample: Covariates, study: Study) -> int:
-    frequency = min(feature_set.min_frequency for feature_set in study.feature_sets.values())
-    counts = np.bincount(sample.matrix.indices)
-    return max(1, int(np.sum(counts >= max(1, frequency * sample.matrix.shape[0]))))
 
 
 def _sample_size(training: Population, candidates: int) -> tuple[bool, str]:

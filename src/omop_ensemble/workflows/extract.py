@@ -10,16 +10,16 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from scipy.sparse import csr_array
 
+from omop_ensemble.data import ENTRY
 from omop_ensemble.db.connect import Address
-from omop_ensemble.extract.covariates import extract_covariates
-from omop_ensemble.extract.selection import select_population
+from omop_ensemble.extraction.covariates import extract_covariates
+from omop_ensemble.extraction.selection import select_population
 from omop_ensemble.files import output_folder, replacing
 from omop_ensemble.results.rows import attrition_rows
 from omop_ensemble.study.file import StudySource, read_study
 from omop_ensemble.workflows.places import Places
 from omop_ensemble.workflows.stages import Stages, Watcher
 
-_ENTRY = pa.schema([("subject_id", pa.int64()), ("cohort_start_date", pa.date32())])
 _ENTRIES_AT_ONCE = 5000
 
 
@@ -40,11 +40,11 @@ class Extraction:
 
     def _cells(self, rows: slice) -> pa.Table:
         cells = self.matrix[rows].tocoo()
-        entries = pa.Table.from_pandas(self.population[rows], _ENTRY, preserve_index=False)
+        entries = pa.Table.from_pandas(self.population[rows], ENTRY, preserve_index=False)
         ids = self.covariate_ref["covariate_id"].to_numpy()[cells.col]
         return pa.table(
             [*entries.take(cells.row).columns, ids, cells.data],
-            [*_ENTRY.names, "covariate_id", "covariate_value"],
+            [*ENTRY.names, "covariate_id", "covariate_value"],
         )
 
     def save(self, folder: Path) -> None:
@@ -54,7 +54,7 @@ class Extraction:
                 files.enter_context(replacing(folder / f"{name}.parquet"))
                 for name in ("population", "covariates", "covariate_ref")
             )
-            labelled = _ENTRY.append(pa.field("label", pa.int8()))
+            labelled = ENTRY.append(pa.field("label", pa.int8()))
             pq.write_table(pa.table(self.population, schema=labelled), population)
             self.covariate_ref.to_parquet(ref, index=False)
             with pq.ParquetWriter(covariates, self._cells(slice(0)).schema) as writer:

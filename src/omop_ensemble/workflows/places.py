@@ -1,8 +1,10 @@
 """Where a workflow reads its CDM, and where its results go."""
 
-from collections.abc import Iterator
+import hashlib
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
+from datetime import date
 from pathlib import Path
 
 import joblib
@@ -11,11 +13,13 @@ from threadpoolctl import threadpool_limits
 
 from omop_ensemble.db.base import Database
 from omop_ensemble.db.cdm import Cdm
-from omop_ensemble.db.connect import Address, label_of, local_path, open_database
+from omop_ensemble.db.connect import Address, identity_of, label_of, local_path, open_database
 from omop_ensemble.db.duck import DuckDb
 from omop_ensemble.errors import InputError
 from omop_ensemble.files import output_folder
 from omop_ensemble.ingest import holds_files, open_files
+from omop_ensemble.model_file.model import TrainedModel
+from omop_ensemble.results.recording import Recording
 from omop_ensemble.results.store import Store
 
 RESULTS_FILE = "results.duckdb"
@@ -32,6 +36,8 @@ class Places:
     results: Address | None = field(default=None, repr=False)
     results_schema: str | None = None
     jobs: int | None = None
+    # Called in the transaction that commits the results, so that a job can end in it too.
+    before_commit: Callable[[Recording, TrainedModel | None], None] | None = None
     notes: list[str] = field(default_factory=list, init=False)  # on the files that were read
 
     def __post_init__(self) -> None:
@@ -47,6 +53,16 @@ class Places:
     def cdm_label(self) -> str:
         return label_of(self.cdm or "") + (f" ({self.cdm_schema})" if self.cdm_schema else "")
 
+    def identify(self, site: Cdm) -> str:
+        """A digest that tells this CDM from others without saying where it is."""
+        return hashlib.sha256(f"{identity_of(self.cdm or '')} {site.schema}".encode()).hexdigest()[
+            :16
+        ]
+
+    @property
+    def folder(self) -> Path | None:
+        return Path(self.out).expanduser() if self.out else None
+
     @property
     def results_address(self) -> Address | None:
         """None where the results are only returned."""
@@ -56,7 +72,7 @@ class Places:
             if self._cdm_files:
                 raise InputError("Files cannot hold a results schema. Give --results as well.")
             return self.cdm
-        return Path(self.out).expanduser() / RESULTS_FILE if self.out else None
+        return self.folder / RESULTS_FILE if self.folder else None
 
     @contextmanager
     def thread_limit(self) -> Iterator[None]:
@@ -69,10 +85,10 @@ class Places:
             pa.set_cpu_count(arrow_threads)
 
     @contextmanager
-    def open_cdm(self) -> Iterator[Cdm]:
+    def open_cdm(self, as_of: date | None = None) -> Iterator[Cdm]:
         """One unchanging view of the CDM; nothing done in it lasts."""
         with self._cdm_database() as db, db.scratch():
-            yield Cdm(db, self.cdm_schema, self.vocab_schema)
+            yield Cdm(db, self.cdm_schema, self.vocab_schema, as_of)
 
     @contextmanager
     def open_results(self) -> Iterator[Store]:

@@ -5,13 +5,18 @@ from typing import Any
 
 from omop_ensemble.db.connect import Address
 from omop_ensemble.evaluate import check_subgroups, decide, describe, evaluate
-from omop_ensemble.extract.covariates import extract_covariates
-from omop_ensemble.extract.selection import select_population
+from omop_ensemble.evaluate.audit import audit
+from omop_ensemble.extraction.covariates import extract_covariates
+from omop_ensemble.extraction.selection import select_population
+from omop_ensemble.extraction.vocabulary import question_names
 from omop_ensemble.learn import check_models, split_population, train
+from omop_ensemble.model_file.model import Origin, learnt_until
+from omop_ensemble.model_file.packing import Seen, pack
 from omop_ensemble.results import rows
-from omop_ensemble.results.recording import recording
 from omop_ensemble.results.result import Result
 from omop_ensemble.study.file import StudySource, read_study
+from omop_ensemble.workflows.finishing import finish, started
+from omop_ensemble.workflows.models import MODEL_FILE
 from omop_ensemble.workflows.places import Places
 from omop_ensemble.workflows.stages import Stages, Watcher
 
@@ -21,62 +26,73 @@ def run(
     cdm: Address,
     out: str | Path | None = None,
     *,
+    keep_training_rows: bool = False,
     watcher: Watcher | None = None,
     **options: Any,
 ) -> Result:
     """Trains and evaluates a study's models. `options` are the fields of `Places`."""
     study_file, places, stage = read_study(study), Places(cdm, out, **options), Stages(watcher)
     plan, settings = study_file.study, study_file.study.evaluation
-    with (
-        places.thread_limit(),
-        places.open_results() as store,
-        recording(store, "run", study_file, places.cdm_label) as record,
-        study_file.locating(),
-    ):
+    with started("run", study_file, places) as record:
         check_models(plan)
         with places.open_cdm() as site:
             with stage("cohort"):
                 selection = select_population(site, plan)
-                population = selection.population
+                population, events = selection.population, selection.events
+                names, cdm_id = question_names(site, plan), places.identify(site)
             with selection.explaining():
                 split = split_population(population, plan.split)
             with stage("covariates"):
-                covariates = extract_covariates(selection.events, plan, len(population))
+                covariates = extract_covariates(events, plan, len(population))
         check_subgroups(settings, covariates)
         training, testing = population.take(split.train), population.take(split.test)
+        seen, unseen = covariates.take(split.train), covariates.take(split.test)
 
         with stage("training"):
             trained = train(
                 plan,
-                covariates.take(split.train),
+                seen,
                 training.labels,
                 split.folds,
                 vote_rule=settings.thresholds[0],
                 jobs=places.threads,
                 progress=stage.watcher.advanced,
             )
-            balanced = plan.training.resample != "none"
-            decisions = decide(trained.out_of_fold, training.labels, settings, balanced=balanced)
+            out_of_fold, balanced = trained.out_of_fold, plan.training.resample != "none"
+            decisions = decide(out_of_fold, training.labels, settings, balanced=balanced)
 
         with stage("evaluation"):
-            unseen, seed = covariates.take(split.test), plan.split.seed
-            predictions = trained.predict(unseen)
+            predictions, seed = trained.predictor.predict(unseen, places.threads), plan.split.seed
             figures = rows.joined(
-                evaluate(trained.out_of_fold, training, None, "cv", settings, decisions, seed),
+                evaluate(out_of_fold, training, None, "cv", settings, decisions, seed),
                 evaluate(predictions, testing, unseen, "test", settings, decisions, seed),
                 describe(population, covariates),
+                audit(plan, population, covariates, split),
+            )
+
+        with stage("packing"):
+            origin = Origin(model_id=record.run_id, learnt_until=learnt_until(cdm_id, training))
+            model, model_notes = pack(
+                study_file,
+                events,
+                trained.predictor,
+                decisions,
+                Seen(seen, out_of_fold),
+                Seen(unseen, predictions),
+                origin,
+                keep_training_rows=keep_training_rows,
             )
 
         tables = rows.joined(
             figures,
             trained.tables,
             rows.attrition_rows(selection.attrition),
+            rows.concept_name_rows(names),
             rows.model_rows(trained.models, decisions.recommended),
-            rows.prediction_rows(trained.out_of_fold, training, "cv"),
+            rows.prediction_rows(out_of_fold, training, "cv"),
             rows.prediction_rows(predictions, testing, "test"),
-            rows.note_rows([*places.notes, *selection.events.notes]),
-            rows.timing_rows(stage.seconds),
+            rows.note_rows([*places.notes, *events.notes, *model_notes]),
         )
-        with stage("results"), record.finishing():
-            record.add(tables)
-    return Result(record.run_id, tables)
+        return finish(
+            record, places, stage, tables, model, places.folder and places.folder / MODEL_FILE
+        )

@@ -2,10 +2,11 @@
 
 from typing import NamedTuple
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
+
+from omop_ensemble.kernels import kernel
 
 BINS = 256
 _LOOKUP_BYTES = 2**28
@@ -81,7 +82,7 @@ def _extremes(starts: NDArray[np.uint32], values: NDArray[np.float32]) -> NDArra
     return extremes
 
 
-@numba.njit(cache=True, nogil=True)
+@kernel()
 def _bits(
     starts: NDArray[np.int32], columns: NDArray[np.int32], slots: NDArray[np.int64], width: int
 ) -> NDArray[np.uint8]:

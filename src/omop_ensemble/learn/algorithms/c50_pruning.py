@@ -1,10 +1,10 @@
 """The two prunings of a C5.0 tree: pessimistic (Quinlan, 1993), then by cost and complexity."""
 
 import numpy as np
-from numba import njit
 from scipy.special import ndtri
 
 from omop_ensemble.data import Floats, Integers
+from omop_ensemble.kernels import kernel
 from omop_ensemble.learn.algorithms.exact_trees import LEAF, TINY, Tree
 
 # The simpler tree wins unless it is expected to make this many more errors.
@@ -18,7 +18,7 @@ def prune(tree: Tree, values: Floats, labels: Floats, weights: Floats, confidenc
     tree.gains[:] *= _live_splits(tree.left)
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _pessimistic_errors(others: float, positives: float, confidence: float, z: float) -> float:
     """The upper confidence limit of a binomial count: exact at 0, and Wilson's from 1 upwards."""
     cases, errors = others + positives, min(others, positives)
@@ -31,7 +31,7 @@ def _pessimistic_errors(others: float, positives: float, confidence: float, z: f
     return if_none + min(errors, 1.0) * (limit - if_none)
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _prune_pessimistically(
     tree: Tree, values: Floats, labels: Floats, weights: Floats, confidence: float, z: float
 ) -> None:
@@ -66,7 +66,7 @@ def _prune_pessimistically(
             expected[node] = as_split
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _errors_from(
     tree: Tree,
     start: int,
@@ -92,7 +92,7 @@ def _errors_from(
     return errors
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _prune_weakest_links(left: Integers, totals: Floats) -> None:
     """Follows the cost-complexity sequence while it adds under one standard error to the errors."""
     errors, costs = _link_costs(left, totals)
@@ -112,7 +112,7 @@ def _prune_weakest_links(left: Integers, totals: Floats) -> None:
             left[node] = smaller[node]
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _link_costs(left: Integers, totals: Floats) -> tuple[float, Floats]:
     """The tree's errors, and for each split the errors that its pruning adds per leaf saved."""
     errors, leaves, costs = np.zeros(len(left)), np.ones(len(left)), np.full(len(left), np.inf)
@@ -125,7 +125,7 @@ def _link_costs(left: Integers, totals: Floats) -> tuple[float, Floats]:
     return errors[0], costs
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _live_splits(left: Integers) -> Floats:
     """1 at each split that pruning has not cut off."""
     reached = np.zeros(len(left))

@@ -29,7 +29,7 @@ class BinaryClassifier(ClassifierMixin, BaseEstimator, ABC):
         self._validate_params()
         X, y = validate_data(self, X, y, accept_sparse="csr", dtype=np.float32)
         self.classes_, labels = encode_labels(y)
-        matrix, weights = _canonical(X), None
+        matrix, weights = canonical(X), None
         if sample_weight is not None:
             given = _check_sample_weight(sample_weight, X, dtype=float, ensure_non_negative=True)
             matrix, labels, weights = matrix[given > 0], labels[given > 0], given[given > 0]
@@ -41,7 +41,7 @@ class BinaryClassifier(ClassifierMixin, BaseEstimator, ABC):
     def predict_proba(self, X: Any) -> Floats:
         check_is_fitted(self)
         X = validate_data(self, X, accept_sparse="csr", dtype=np.float32, reset=False)
-        risks = self._risks(_canonical(X))
+        risks = self._risks(canonical(X))
         return np.column_stack([1 - risks, risks])
 
     def predict(self, X: Any) -> Any:
@@ -55,7 +55,7 @@ class BinaryClassifier(ClassifierMixin, BaseEstimator, ABC):
         return tags
 
 
-def _canonical(given: Any) -> csr_array:
+def canonical(given: Any) -> csr_array:
     """One form for the same numbers: sorted, no stored zeros, 32-bit indices, writable."""
     matrix = csr_array(given)
     parts = (matrix.data, matrix.indices, matrix.indptr)

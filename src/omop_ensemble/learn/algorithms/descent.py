@@ -5,12 +5,12 @@ and a working set that grows until no other column would move. Columns are centr
 changed, by letting the intercept follow every step.
 """
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit, logit
 
 from omop_ensemble.data import Floats, Integers
+from omop_ensemble.kernels import kernel
 from omop_ensemble.learn.algorithms.base import Rows
 
 _NEWTON_STEPS = 50
@@ -24,6 +24,7 @@ class Descent:
         self._columns, self._labels = rows.matrix.tocsc(), rows.labels
         self._weights = rows.weights_or_ones / rows.weights_or_ones.sum()
         self._tol, self._max_iter = tol, max_iter
+        self.steps = 0
         self.coefficients = np.zeros(rows.matrix.shape[1])
         self.intercept = float(logit(self._weights @ self._labels))
         self._odds = np.full(len(self._labels), self.intercept)
@@ -56,6 +57,7 @@ class Descent:
         columns, objective = self._columns, self._objective(l1, l2)
         starts, rows = columns.indptr.view(np.uint32), columns.indices.view(np.uint32)
         for _ in range(_NEWTON_STEPS):
+            self.steps += 1
             risks = expit(self._odds)
             curvature = self._weights * np.maximum(risks * (1 - risks), _MIN_CURVATURE)
             slope = self._weights * (self._labels - risks)
@@ -78,7 +80,7 @@ class Descent:
             objective = reached
 
 
-@numba.njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})
+@kernel(fastmath={"reassoc", "contract"})
 def _descend(
     starts: NDArray[np.uint32],
     rows: NDArray[np.uint32],

@@ -3,10 +3,10 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from omop_ensemble.data import Floats, Integers
+from omop_ensemble.kernels import kernel
 
 LEAF = -1
 TINY = 1e-9
@@ -41,7 +41,7 @@ def cells_of(values: Floats) -> Cells:
     return Cells(rows[order], columns[order], values[rows, columns][order], minimums)
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def grow(
     cells: Cells, labels: Floats, weights: Floats, max_depth: int, min_leaf: float, c45: bool
 ) -> Tree:
@@ -91,7 +91,7 @@ def grow(
     return Tree(columns[used], thresholds[used], left[used], totals[used], gains[used])
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _partition(
     own: Indices, rows: Indices, sent_right_by: Integers, node: int, scratch: Indices
 ) -> int:
@@ -107,7 +107,7 @@ def _partition(
     return left
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel(error_model="numpy")
 def _impurity(weight: float, cases: float, entropy: bool) -> float:
     """Gini's index, or entropy in bits, times the weight."""
     others = weight - cases
@@ -118,7 +118,7 @@ def _impurity(weight: float, cases: float, entropy: bool) -> float:
     return -cases * np.log2(cases / weight) - others * np.log2(others / weight)
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel(error_model="numpy")
 def _best_split(
     cells: Cells,
     own: Indices,
@@ -165,7 +165,7 @@ def _best_split(
     return _choose(offers, total, c45)
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel(error_model="numpy")
 def _choose(
     offers: list[tuple[Any, float, float, float]], total: float, c45: bool
 ) -> tuple[int, float, float]:
@@ -181,7 +181,7 @@ def _choose(
     return choice
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def summed_votes(trees: Tree, roots: Integers, values: Floats) -> Floats:
     """Rows by classes, over trees laid end to end. `left` counts from each tree's root."""
     columns, thresholds, left, votes, _ = trees

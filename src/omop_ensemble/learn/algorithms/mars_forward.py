@@ -10,10 +10,10 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from omop_ensemble.data import Floats, Integers
+from omop_ensemble.kernels import kernel
 from omop_ensemble.learn.algorithms.dense import Table
 
 MIN_R_SQUARED_GAIN = 0.001
@@ -133,7 +133,7 @@ class _Model:
         return best
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _totals(knots: Knots, per_row: Floats) -> Floats:
     """For each knot but a column's minimum, the sum over the rows that have that value."""
     totals = np.zeros(len(knots.values))
@@ -144,7 +144,7 @@ def _totals(knots: Knots, per_row: Floats) -> Floats:
     return totals
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _hinge_sums(knots: Knots, per_row: Floats) -> Floats:
     """For each knot, the inner product of `per_row` with the rising hinge there."""
     totals = _totals(knots, per_row)
@@ -158,7 +158,7 @@ def _hinge_sums(knots: Knots, per_row: Floats) -> Floats:
     return sums
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _hinge_squares(knots: Knots, per_row: Floats) -> tuple[Floats, Floats]:
     """For each knot, the weighted sums of the hinge squared and of the hinge times the line."""
     sums = _hinge_sums(knots, per_row)
@@ -172,7 +172,7 @@ def _hinge_squares(knots: Knots, per_row: Floats) -> tuple[Floats, Floats]:
     return squares, with_line
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _spaced_knots(
     knots: Knots, support: Floats, cases: float, min_span: int, end_span: int
 ) -> NDArray[np.bool_]:
@@ -191,7 +191,7 @@ def _spaced_knots(
     return spaced
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _absorb(
     knots: Knots,
     products: Floats,
@@ -211,7 +211,7 @@ def _absorb(
                 with_residual[k] -= along[k] * explained[direction]
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _best_knot(
     knots: Knots, needed: Floats, outside: Floats, with_line: Floats, with_residual: Floats
 ) -> tuple[float, int, float]:

@@ -5,13 +5,13 @@ from numbers import Integral, Real
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from numba import njit
 from scipy.optimize import minimize
 from scipy.special import expit
 from sklearn.utils import check_random_state
 from sklearn.utils._param_validation import Interval
 
 from omop_ensemble.data import Floats
+from omop_ensemble.kernels import kernel
 from omop_ensemble.learn.algorithms.base import Algorithm
 from omop_ensemble.learn.algorithms.dense import DenseClassifier, Limits, Table, share_fits
 
@@ -69,7 +69,7 @@ class NeuralNet(DenseClassifier):
         return expit(activations @ self.output_coef_ + self.output_intercept_)
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _loss_and_gradient(
     parameters: Floats, inputs: Floats, labels: Floats, weights: Floats, decay: float
 ) -> tuple[float, Floats]:

@@ -44,6 +44,7 @@ class PenalisedLogistic(BinaryClassifier):
     def _take(self, descent: Descent) -> None:
         self._solve(descent)
         self.coef_ = descent.coefficients[None].copy()
+        self.n_iter_ = descent.steps
         self.intercept_ = np.array([descent.intercept])
 
     def _risks(self, matrix: csr_array) -> Floats:

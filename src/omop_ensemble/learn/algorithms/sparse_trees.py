@@ -3,14 +3,15 @@
 from collections.abc import Sequence
 from typing import NamedTuple, Self
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from omop_ensemble.data import Floats, Integers
+from omop_ensemble.kernels import kernel
 from omop_ensemble.learn.algorithms.binning import BINS, Binned
 from omop_ensemble.learn.algorithms.splits import (
+    CLEARLY,
     NO_SPLIT,
     Members,
     Totals,
@@ -60,7 +61,8 @@ def grow(
 ) -> tuple[Trees, Floats]:
     """One tree, whose values are each node's share of cases, and that share at each row's leaf.
 
-    Adds to each column's `gains`. A node's draws depend on its path alone, so a shallow tree is the top of a deeper one.
+    Adds to each column's `gains`. A node's draws depend on its path alone, so a
+    shallow tree is the top of a deeper one.
     """
     members = np.flatnonzero(signed).astype(np.uint32)
     room = min(2 * len(members), 2 ** min(growth.max_depth + 1, 40))
@@ -71,13 +73,13 @@ def grow(
     return Trees._make(part[:size].copy() for part in tree), shares
 
 
-@numba.njit(cache=True, nogil=True, inline="always")
+@kernel(inline="always")
 def _next(state: int) -> int:
     """Knuth's 64-bit congruential generator; only its top bits are used."""
     return state * 6364136223846793005 + 1442695040888963407
 
 
-@numba.njit(cache=True, nogil=True)
+@kernel()
 def _grow(
     data: Binned,
     weights: Floats,
@@ -128,7 +130,7 @@ def _grow(
     return size
 
 
-@numba.njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})
+@kernel(fastmath={"reassoc", "contract"})
 def _search(
     data: Binned,
     members: Members,
@@ -159,14 +161,14 @@ def _search(
                 data, column, members, signed, node, growth.min_leaf, chance, histogram
             )
             varies |= edge >= 0
-        if found > best:
+        if found > best * CLEARLY and found > NO_SPLIT:
             best, best_column, best_at = found, column, edge
     for place in range(drawn - 1, -1, -1):
         order[swaps[place]], order[place] = order[place], order[swaps[place]]
     return best, best_column, best_at
 
 
-@numba.njit(cache=True, nogil=True)
+@kernel()
 def _summed(
     trees: Trees,
     starts: NDArray[np.int32],

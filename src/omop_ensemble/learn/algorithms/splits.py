@@ -4,19 +4,20 @@ A row's weight is signed: positive for a case, negative for a non-case. So one a
 side's weight (the sum of sizes) and its balance (the sum). Rows outside the node weigh 0.
 """
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
 
 from omop_ensemble.data import Floats
+from omop_ensemble.kernels import kernel
 from omop_ensemble.learn.algorithms.binning import Binned
 
 Members = NDArray[np.uint32]
 Totals = tuple[float, float, float]  # weight, balance and rows
 NO_SPLIT = -1.0
+CLEARLY = 1 + 1e-12  # so that of two equal splits the first wins, whatever the rounding
 _LOOKUP_COST = 3  # of a row, against one step along a column
 
-_inline = numba.njit(cache=True, nogil=True, fastmath={"reassoc", "contract"}, inline="always")
+_inline = kernel(fastmath={"reassoc", "contract"}, inline="always")
 
 
 @_inline
@@ -51,7 +52,7 @@ def stored_totals(data: Binned, column: int, members: Members, signed: Floats) -
     return weight, balance, count
 
 
-@numba.njit(cache=True, nogil=True)
+@kernel()
 def best_edge(
     data: Binned,
     column: int,
@@ -64,7 +65,8 @@ def best_edge(
 ) -> tuple[float, int]:
     """The purity and number of the column's best edge; with `chance` in 0 to 1, of a random one.
 
-    The number is -1 where the column is constant. `histogram` is scratch space, all zeros before and after.
+    The number is -1 where the column is constant. `histogram` is scratch space, all
+    zeros before and after.
     """
     low, high = _fill(data, column, members, signed, node, histogram)
     edges = data.edges[data.edge_starts[column] : data.edge_starts[column + 1]]
@@ -79,7 +81,7 @@ def best_edge(
         if histogram[bin_, 2] > 0:
             if count > 0 and (drawn < 0 or last <= drawn < bin_):
                 found = purity((weight, balance, count), node, min_leaf)
-                if found > best:
+                if found > best * CLEARLY and found > NO_SPLIT:
                     best, best_at = found, drawn if drawn >= 0 else (last + bin_ - 1) // 2
             weight += histogram[bin_, 0]
             balance += histogram[bin_, 1]
@@ -120,7 +122,7 @@ def _fill(
     return low, high
 
 
-@numba.njit(cache=True, nogil=True)
+@kernel()
 def partition(
     data: Binned,
     column: int,

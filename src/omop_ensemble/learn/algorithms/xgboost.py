@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 import xgboost
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, csr_matrix
 from sklearn.utils._param_validation import Interval
 
 from omop_ensemble.data import Floats
@@ -68,10 +68,10 @@ class XGBoost(Booster):
     def _risks(self, matrix: csr_array) -> Floats:
         booster = xgboost.Booster(model_file=bytearray(self.model_))
         booster.set_param({"nthread": 1})
-        return booster.inplace_predict(matrix).astype(np.float64)
+        return booster.inplace_predict(csr_matrix(matrix)).astype(np.float64)
 
     def _binned(self, train: Rows, held_out: Rows) -> Any:
-        return _quantised(train), xgboost.DMatrix(held_out.matrix, nthread=1)
+        return _quantised(train), xgboost.DMatrix(csr_matrix(held_out.matrix), nthread=1)
 
     def _stages(self, binned: Any, rounds: Sequence[int]) -> Iterator[Floats]:
         train, held_out = binned
@@ -83,7 +83,9 @@ class XGBoost(Booster):
 
 
 def _quantised(rows: Rows) -> xgboost.DMatrix:
-    return xgboost.QuantileDMatrix(rows.matrix, rows.labels, weight=rows.weights, nthread=1)
+    return xgboost.QuantileDMatrix(
+        csr_matrix(rows.matrix), rows.labels, weight=rows.weights, nthread=1
+    )
 
 
 ALGORITHM = Algorithm(

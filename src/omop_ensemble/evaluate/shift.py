@@ -1,0 +1,92 @@
+"""How a model's new patients differ from those it was trained on."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from scipy.sparse import csr_array
+
+from omop_ensemble.data import Floats
+
+_TEXT, _COUNT, _NUMBER = pa.string(), pa.int64(), pa.float64()
+SHIFT_TABLES = {
+    "covariate_shift": pa.schema(
+        {
+            "covariate_id": _COUNT,
+            "covariate_name": _TEXT,
+            "weight": _NUMBER,
+            "is_lacking": pa.bool_(),
+            "entries": _COUNT,
+            "training_prevalence": _NUMBER,
+            "prevalence": _NUMBER,
+            "training_mean": _NUMBER,
+            "mean": _NUMBER,
+            "standardised_difference": _NUMBER,
+        }
+    ),
+    "risk_shift": pa.schema(
+        {
+            "model": _TEXT,
+            "entries": _COUNT,
+            "training_mean_risk": _NUMBER,
+            "mean_risk": _NUMBER,
+            "stability_index": _NUMBER,
+        }
+    ),
+}
+RISK_BANDS = 10
+
+
+@dataclass(frozen=True)
+class Moments:
+    """Sums over a matrix's stored cells, by column. Those of several batches add up."""
+
+    entries: int
+    sums: Floats  # three rows: of ones, of the values and of their squares
+
+    @classmethod
+    def of(cls, matrix: csr_array) -> Self:
+        values = matrix.data.astype(np.float64)
+        sums = [np.bincount(matrix.indices, w, matrix.shape[1]) for w in (None, values, values**2)]
+        return cls(matrix.shape[0], np.array(sums, dtype=np.float64))
+
+    def __add__(self, other: Self) -> Self:
+        return type(self)(self.entries + other.entries, self.sums + other.sums)
+
+    def summary(self, ref: pd.DataFrame) -> pd.DataFrame:
+        """Where an absent value is missing, prevalence is the share measured; means are of those."""
+        stored, total, squares = self.sums
+        counted = np.where(ref["missing_means_zero"].to_numpy(np.bool_), self.entries, stored)
+        with np.errstate(invalid="ignore", divide="ignore"):
+            mean = total / counted
+            columns = {
+                "entries": stored.astype(np.int64),
+                "prevalence": stored / self.entries,
+                "mean": mean,
+                "variance": (squares / counted - mean**2).clip(0),
+            }
+        return pd.DataFrame(columns, ref.index)
+
+
+def standardised_difference(one: pd.DataFrame, other: pd.DataFrame) -> Floats:
+    """Between two summaries' means; NaN where neither varies."""
+    spread = np.sqrt((one["variance"] + other["variance"]) / 2)
+    varies = spread > 1e-6 * np.maximum(one["mean"].abs(), other["mean"].abs())
+    return ((one["mean"] - other["mean"]) / spread.where(varies)).to_numpy()
+
+
+def risk_bands(risks: Floats) -> Floats:
+    """Cuts that make bands of about equal size; rounded, so that none is one patient's risk."""
+    return np.unique(np.quantile(risks, np.arange(1, RISK_BANDS) / RISK_BANDS).round(4))
+
+
+def band_counts(risks: Floats, cuts: Floats) -> Floats:
+    return np.bincount(np.searchsorted(cuts, risks), minlength=len(cuts) + 1).astype(np.float64)
+
+
+def stability_index(training: Floats, now: Floats) -> float:
+    """The population stability index of two band counts, each with half an entry added."""
+    before, after = ((counts + 0.5) / (counts + 0.5).sum() for counts in (training, now))
+    return float(((after - before) * np.log(after / before)).sum())

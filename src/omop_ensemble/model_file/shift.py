@@ -1,0 +1,91 @@
+"""Watching a model meet new patients: what the site lacks, and what has shifted."""
+
+from collections.abc import Callable
+
+import numpy as np
+import pandas as pd
+from scipy.sparse import csr_array
+
+from omop_ensemble.data import Floats
+from omop_ensemble.errors import DataError
+from omop_ensemble.evaluate.shift import (
+    SHIFT_TABLES,
+    Moments,
+    band_counts,
+    stability_index,
+    standardised_difference,
+)
+from omop_ensemble.extraction.coverage import demographic_analyses, unrecorded
+from omop_ensemble.extraction.events import Events
+from omop_ensemble.model_file.model import TrainedModel
+
+_SURELY_SEEN = 10  # a covariate that this many entries should have is not absent by chance
+_NAMED = 5
+
+
+class Shift:
+    """Takes the entries in batches, and keeps only sums."""
+
+    def __init__(self, model: TrainedModel, covariate_ids: np.ndarray) -> None:
+        """`covariate_ids` are those of the model's that are extracted."""
+        self.model = model
+        self._is_extracted = model.covariates["covariate_id"].isin(covariate_ids)
+        self._moments = Moments(0, np.zeros((3, len(model.covariates))))
+        self._cuts = np.array(model.origin.risks.cuts if model.origin.risks else ())
+        self._bands, self._risk_sum = np.zeros(len(self._cuts) + 1), 0.0
+
+    def add(self, aligned: csr_array, risks: Floats) -> None:
+        self._moments += Moments.of(aligned)
+        self._bands += band_counts(risks, self._cuts)
+        self._risk_sum += risks.sum()
+
+    def tables(self, events: Events) -> dict[str, pd.DataFrame]:
+        """Also notes what the site lacks, and refuses a site that lacks too much."""
+        entries, profile = self._moments.entries, self.model.origin.risks
+        if not entries:
+            return {name: schema.empty_table().to_pandas() for name, schema in SHIFT_TABLES.items()}
+        risks = {
+            "model": self.model.decisions.recommended,
+            "entries": entries,
+            "training_mean_risk": profile.mean if profile else np.nan,
+            "mean_risk": self._risk_sum / entries,
+            "stability_index": (
+                stability_index(np.array(profile.counts), self._bands) if profile else np.nan
+            ),
+        }
+        return {"covariate_shift": self._covariates(events), "risk_shift": pd.DataFrame([risks])}
+
+    def _covariates(self, events: Events) -> pd.DataFrame:
+        study, training = self.model.study_file.study, self.model.covariates[self._is_extracted]
+        now = self._moments.summary(self.model.covariates)[self._is_extracted]
+        is_absent = now["entries"] == 0
+        is_missed = is_absent & (training["prevalence"] * self._moments.entries >= _SURELY_SEEN)
+        never = unrecorded(events, study, training[is_absent & ~is_missed])
+        table = training.assign(
+            **now[["entries", "prevalence", "mean"]],
+            is_lacking=is_missed | training["covariate_id"].isin(never),
+            training_prevalence=training["prevalence"],
+            training_mean=training["mean"],
+            standardised_difference=standardised_difference(now, training),
+        )
+        is_clinical = ~table["analysis_id"].isin(demographic_analyses(study))
+        _judge(table, is_clinical, events.notes.append)
+        return table[SHIFT_TABLES["covariate_shift"].names].reset_index(drop=True)
+
+
+def _judge(table: pd.DataFrame, is_clinical: pd.Series, note: Callable[[str], None]) -> None:
+    lacking = table[table["is_lacking"]].sort_values("weight", ascending=False)
+    if lacking.empty:
+        return
+    names = "; ".join(lacking["covariate_name"][:_NAMED]) + "; …" * (len(lacking) > _NAMED)
+    summary = (
+        f"The site lacks {len(lacking):,} of the model's {len(table):,} covariates, which carry "
+        f"{lacking['weight'].sum():.0%} of its weight: {names}."
+    )
+    has_only_demographics = table["is_lacking"][is_clinical].all() and lacking["weight"].sum() > 0.5
+    if len(lacking) == len(table) or has_only_demographics:
+        raise DataError(
+            f"{summary} Its risks would mean nothing here. Check that the CDM uses the same "
+            "standard concepts, or train at this site."
+        )
+    note(summary)
