@@ -44,11 +44,12 @@ _ALGORITHMS = {
 
 
 def number(value: Any, spec: str = ".3f") -> str:
-    return MISSING if pd.isna(value) else format(value, spec)
+    # The option z keeps a tiny negative number from showing as -0.00.
+    return MISSING if pd.isna(value) else format(value, spec.replace(".", "z."))
 
 
 def count(value: Any) -> str:
-    return number(value, ",.0f")
+    return MISSING if pd.isna(value) else f"{value:,.0f}"
 
 
 def percent(value: Any) -> str:

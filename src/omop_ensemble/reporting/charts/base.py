@@ -16,7 +16,9 @@ INK, GREY, PALE = "#1d2733", "#66717e", "#c5ccd4"
 BLUE, ORANGE = "#1b5e9e", "#c9570f"
 # Told apart with any common colour blindness.
 COLOURS = [BLUE, ORANGE, "#00876c", "#b0609a", "#56b4e9", "#b38f00", INK, "#8c6d5a", "#8a94a0"]
-ROW = 22  # pixels
+ROW, BAR_ROW = 22, 31  # pixels
+DASHED: Spec = {"color": GREY, "strokeDash": [4, 4], "clip": True}
+ONCE: Spec = {"data": {"values": [{}]}}
 PICKED: Spec = {"filter": "datum.model === picked"}
 SHOWN: Spec = {"filter": "indexof(shown, datum.model) >= 0"}
 BY_MODEL: Spec = {
@@ -63,7 +65,7 @@ def settings(view: View, models: list[str]) -> list[Spec]:
 
 
 def chart(
-    view: View, rows: pd.DataFrame, *layers: Spec, height: Any = 280, one_model: bool = False
+    view: View, rows: pd.DataFrame, *layers: Spec, height: int = 280, one_model: bool = False
 ) -> Spec:
     return {
         "data": data(rows),
@@ -109,16 +111,15 @@ def tooltip(**forms: str) -> list[Spec]:
     ]
 
 
-def guide(**ends: Any) -> Spec:
-    """One dashed line for reference. An end is a number on the axis, or an expression."""
+def guide(**ends: float) -> Spec:
+    """One dashed line for reference."""
     places = {end: {"datum": at, "type": "quantitative"} for end, at in ends.items()}
-    return layer("rule", {"color": GREY, "strokeDash": [4, 4], "clip": True}, **places) | {
-        "data": {"values": [{}]}
-    }
+    return layer("rule", DASHED, **places) | ONCE
 
 
 def threshold_line() -> Spec:
-    return guide(x={"expr": "cut"})
+    place = {"x": {"expr": "scale('x', cut)"}, "y": 0, "y2": {"expr": "height"}}
+    return layer("rule", DASHED | place, {"filter": "cut >= 0"}) | ONCE
 
 
 def if_none(rows: pd.DataFrame, message: str) -> Spec:

@@ -14,6 +14,7 @@ from omop_ensemble.study.cohorts import Rule
 from omop_ensemble.study.events import Window
 
 _ROLES = {"Eligibility": c.PALE, "Covariates": c.BLUE, "Time at risk": c.ORANGE}
+_EXCLUDING = "excluding "
 _BOX, _GAP = 42, 26  # pixels
 
 
@@ -28,16 +29,19 @@ def timeline(view: View) -> Figure:
     x["axis"] |= {"tickMinStep": 1, "grid": False}
     colour = c.keyed("role", _ROLES)
     bar = {"strokeWidth": 7, "strokeCap": "round", "yOffset": 8, "y2Offset": 8}
-    label = {"align": "left", "x": 0, "dy": -6, "limit": {"expr": "width"}}
+    track = {"color": "#e4e8ec", "x": 0, "x2": {"expr": "width"}, "yOffset": 8, "y2Offset": 8}
+    day_0 = {"color": c.INK, "orient": "vertical", "size": 14, "thickness": 1, "yOffset": 8}
+    label = {"align": "left", "x": 0, "dy": -7, "limit": {"expr": "width"}}
     spec = c.chart(
         view,
         rows,
-        c.guide(x=0),
+        c.layer("rule", track, y=y),
+        c.layer("tick", day_0, x={"datum": 0, "type": "quantitative"}, y=y),
         c.layer("rule", bar, x=x, x2={"field": "last"}, y=y, color=colour),
         c.layer("text", label, y=y, text={"field": "label"}),
-        height={"step": 36},
+        height=38 * len(rows),
     )
-    caption = "Day 0 is the entry. A bar that reaches the edge has no limit on that side."
+    caption = "The tick is day 0, when a patient enters. A bar that reaches the edge has no limit."
     return Figure("timeline", "The prediction's timeline", caption, spec)
 
 
@@ -49,7 +53,7 @@ def _spans(view: View) -> Iterator[dict[str, Any]]:
         return {"role": role, "label": label, "first": first, "last": last}
 
     study = view.plan
-    for prefix, rules in (("", study.target.include), ("not ", study.target.exclude)):
+    for prefix, rules in (("", study.target.include), (_EXCLUDING, study.target.exclude)):
         for name, rule in rules.items():
             yield from (span("Eligibility", prefix + name, part) for part in _windows(rule))
     by_window: dict[Window, list[str]] = {}
@@ -81,7 +85,9 @@ def attrition(view: View) -> Figure | None:
         return None
     rows, rules, before = [], [], None
     for step in steps.itertuples():
-        rules.append(step.rule)
+        rules.append(
+            words.heading(_EXCLUDING * (step.rule in view.plan.target.exclude) + step.rule)
+        )
         if pd.isna(step.entries):
             continue  # in an export, it shares a box with the next rule
         left = f"{words.count(step.entries)} entries"
@@ -116,7 +122,7 @@ def attrition(view: View) -> Figure | None:
         c.layer("text", arrow, arrows, y=at("top"), text={"field": "arrow"}),
         height=int(boxes["bottom"].max()),
     )
-    caption = "Each box holds what is left after its rule."
+    caption = "An entry is one patient on one date. Each box holds what is left after its rule."
     if view.minimum:
         caption += " A rule that excludes few shares a box with its neighbour."
     return Figure("attrition", "From all entries to the cohort", caption, spec)

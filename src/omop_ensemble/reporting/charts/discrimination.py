@@ -7,7 +7,7 @@ from omop_ensemble.reporting.blocks import Figure, Spec
 from omop_ensemble.reporting.charts import base as c
 from omop_ensemble.reporting.view import View
 
-_KINDS = {"Single model": c.GREY, "Ensemble": c.BLUE}
+_KINDS = {"Single model": c.BLUE, "Ensemble": c.ORANGE}
 
 
 def intervals(view: View, metric: str) -> Figure | None:
@@ -20,7 +20,7 @@ def intervals(view: View, metric: str) -> Figure | None:
     y = c.categories("model", list(rows["model"]), labelFontWeight=weight, labelLimit=160)
     colour = c.keyed("kind", _KINDS)
     layers = _estimates(metric.upper(), y, colour)
-    spec = c.chart(view, rows, *layers, height={"step": c.ROW})
+    spec = c.chart(view, rows, *layers, height=c.ROW * len(rows))
     caption = {
         "auroc": "The chance that a patient with the outcome ranks above one without; 0.5 is a "
         "coin toss.",
@@ -87,25 +87,25 @@ def _curves(view: View, points: pd.DataFrame, x: Spec, y: Spec, guide: Spec) -> 
 
 
 def subgroups(view: View) -> Figure | None:
-    rows = view.held_out("metric").query("metric == 'auroc'").dropna(subset="value")
+    rows = view.held_out("metric").query("metric == 'auroc'").dropna(subset="ci_low")
     known = view.held_out("subgroup").sort_values("position")["subgroup"]
     order = [name for name in known if name in set(rows["subgroup"])]
     if len(order) < 2:
         return None
     rows = rows[["model", "subgroup", "value", "ci_low", "ci_high"]]
     rows = rows.assign(subgroup=rows["subgroup"].map(words.heading))
-    y = c.categories("subgroup", [*map(words.heading, order)], labelLimit=150)
+    y = c.categories("subgroup", [*map(words.heading, order)], labelLimit=150, labelPadding=8)
     overall = c.layer(
         "rule",
-        {"color": c.GREY, "strokeDash": [4, 4]},
+        c.DASHED,
         c.PICKED,
         {"filter": "datum.subgroup === 'All'"},
         x=c.along("value", "AUROC", zero=False),
     )
     layers = _estimates("AUROC", y, {"value": c.BLUE}, c.PICKED)
-    spec = c.chart(view, rows, overall, *layers, height={"step": c.ROW}, one_model=True)
+    spec = c.chart(view, rows, overall, *layers, height=c.ROW * len(order), one_model=True)
     caption = (
         "Lines are 95% intervals; the dashed line is the AUROC of all patients. Small groups "
-        "vary widely by chance."
+        "vary widely by chance, and those too small for an interval are not drawn."
     )
     return Figure("subgroups", "AUROC by subgroup", caption, spec, wide=True)

@@ -48,7 +48,9 @@ def importance(view: View) -> Figure | None:
     x = c.along("importance", "Share of the model's importance", "~%")
     bars = named_bars(rows, x, _DIRECTIONS, c.PICKED)
     blank = c.if_none(rows, "No covariates to show for this model")
-    spec = c.chart(view, rows, *bars, blank, height={"step": 31}, one_model=True)
+    spec = c.chart(
+        view, rows, *bars, blank, height=c.BAR_ROW * int(rows["rank"].max() + 1), one_model=True
+    )
     caption = (
         "For an ensemble, the weighted mean over the members that rank their covariates. Colour "
         "compares patients with and without the outcome, one covariate at a time. None of this "
@@ -148,6 +150,6 @@ def agreement(view: View) -> Iterator[Figure]:
             c.layer(
                 "text", {"fontSize": 10}, digits, fits, x=x, y=y, text={"field": "text"}, color=ink
             ),
-            height={"step": 28},
+            height=28 * (len(base) - 1),
         )
         yield Figure(measure, title, caption, spec)

@@ -23,12 +23,12 @@ def calibration(view: View, split: str | None = None) -> Figure | None:
     ends = bins.groupby("model")[["predicted", "ci_high"]].max().max(axis=1)
     bins = bins.assign(end=bins["model"].map((1.1 * ends).clip(upper=1)))
     smooth = view.held_out("calibration_curve", split)[["model", "predicted", "observed"]]
-    end = smooth["model"].map(bins.groupby("model")["end"].first())
+    end = bins.groupby("model")["end"].first().reindex(smooth["model"]).to_numpy()
     smooth = smooth[(smooth["predicted"] <= end) & (smooth["observed"] <= end)]
     x, y = c.along("predicted", "Predicted risk", "~%"), c.along("observed", "Observed", "~%")
     diagonal = c.layer(
         "rule",
-        {"color": c.GREY, "strokeDash": [4, 4]},
+        c.DASHED,
         c.PICKED,
         {"aggregate": [{"op": "max", "field": "end", "as": "end"}]},
         x=x | {"field": "end"},
@@ -66,10 +66,15 @@ def calibration_by_age(view: View) -> Iterator[Figure]:
     y = c.along("observed", "Risk", "~%")
     key = {"domain": ["Observed", "Predicted"], "range": [c.BLUE, c.ORANGE]}
     observed, predicted = ({"datum": name, "scale": key} for name in key["domain"])
+    # An unseen point gives every gender the same axis.
+    tops = cells.groupby("model")[["predicted", "observed", "ci_high"]].max().max(axis=1)
+    top = c.layer("point", {"opacity": 0}, c.PICKED, y=y)
+    top["data"] = c.data(tops.reset_index(name="observed"))
     for number, (gender, rows) in enumerate(cells.groupby("gender"), start=1):
         spec = c.chart(
             view,
             rows[[*_GROUP, "age_group"]],
+            top,
             c.layer(
                 "rule",
                 {"color": c.PALE, "strokeWidth": 2},
@@ -110,7 +115,7 @@ def decision_curve(view: View) -> Figure | None:
     spec = c.chart(
         view,
         rows[["model", "threshold", "net_benefit"]],
-        c.layer("rule", {"color": c.GREY}, y={"datum": 0}) | {"data": {"values": [{}]}},
+        c.layer("rule", {"color": c.GREY}, y={"datum": 0}) | c.ONCE,
         everyone | {"data": c.data(treated[["threshold", "net_benefit"]])},
         c.layer(
             "line", {"clip": True, "point": bool(view.minimum)}, c.SHOWN, x=x, y=y, color=c.BY_MODEL
@@ -147,12 +152,11 @@ def distribution(view: View) -> Figure | None:
         y2={"datum": 0},
         color=c.keyed("outcome", _OUTCOMES),
     )
-    line = c.threshold_line() | {"transform": [{"filter": "cut >= 0"}]}
     spec = c.chart(
         view,
         rows[rows["density"] > 0],
         bars,
-        line,
+        c.threshold_line(),
         c.if_none(bins, c.why_none(view)),
         one_model=True,
     )

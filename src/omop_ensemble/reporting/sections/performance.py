@@ -131,7 +131,7 @@ def _threshold_tables(view: View) -> Iterator[Table]:
         }
         for metric, label in _AT_THRESHOLD.items():
             estimates = rows[rows["metric"] == metric].set_index("model")
-            columns[label] = words.intervals(estimates, ".2f").str.replace(" to ", "\N{EN DASH}")
+            columns[label] = words.intervals(estimates, ".0%").str.replace("% to ", "\N{EN DASH}")
         caption = (
             "Fixed on training data before these patients were seen; 95% intervals in brackets. "
             "PPV is the share of flagged patients with the outcome, NPV that of the others without."
@@ -158,16 +158,14 @@ def subgroups(view: View) -> Section:
             "Subgroup": rows["subgroup"].map(words.heading),
             "Entries": rows["entries"].map(words.count),
             "Cases": rows["cases"].map(words.count),
-            "AUROC": column("auroc")
-            .where(rows["value"].notna(), rows["reason"])
-            .fillna(words.MISSING),
+            "AUROC": column("auroc"),
             "Calibration in the large": column("calibration_in_the_large"),
             "Calibration slope": column("calibration_slope"),
+            "Note": rows["reason"].fillna(""),
         }
     )
     caption = "With 95% intervals. Calibration in the large is below 0 where risks are too high."
-    if view.minimum:
-        table = table.drop(columns=["Entries", "Cases"])
+    table = table.loc[:, ~table.isin(["", words.MISSING]).all()]
     small = Text("Small subgroups are left out, and the sizes of the others are withheld.")
     return Section.of(
         "subgroups",

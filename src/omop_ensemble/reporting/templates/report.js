@@ -71,7 +71,7 @@
 
   async function draw() {
     // The interpreter (`ast`) spares the page from allowing eval.
-    const options = { actions: false, renderer: "svg", ast: true, mode: "vega-lite" };
+    const options = { actions: false, renderer: "svg", ast: true, logLevel: vega.Error };
     for (const place of all("[data-chart]")) {
       const spec = { ...charts[place.dataset.chart], width: place.clientWidth };
       views.set(place, (await vegaEmbed(place, spec, options)).view);
