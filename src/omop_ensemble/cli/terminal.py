@@ -66,7 +66,7 @@ def show_run(result: Result, out: Path) -> None:
         for metric in ("auroc", "auprc"):
             values = _with_intervals(result.metric(metric)).to_dict()
             grid = result.model_grid().map(lambda name, values=values: values.get(name, ""))
-            _show(f"Test {metric.upper()} by feature set", grid.reset_index(names=""))
+            show_table(f"Test {metric.upper()} by feature set", grid.reset_index(names=""))
     _show_thresholds(result, "test")
     _show_ending(result, out, result.verdict)
 
@@ -99,7 +99,7 @@ def _show_shift(result: Result) -> None:
         means = most[["training_mean", "mean", "standardised_difference"]]
         shown = most[["covariate_name"]].join(means.map(lambda value: _number(value, ".3f")))
         shown.columns = pd.Index(["covariate", "mean in training", "mean here", "std. difference"])
-        _show("Largest shifts in case mix", shown)
+        show_table("Largest shifts in case mix", shown)
     for shift in result.tables["risk_shift"].dropna().itertuples():
         _say(
             f"Mean risk is {shift.mean_risk:.3f}, against {shift.training_mean_risk:.3f} in "
@@ -134,13 +134,13 @@ def show_preflight(preflight: Preflight) -> None:
 
 def show_loaded(loaded: Loaded) -> None:
     filled = [(table, f"{rows:,}") for table, rows in loaded.rows.items() if rows]
-    _show("Loaded", pd.DataFrame(filled, columns=["table", "rows"]))
+    show_table("Loaded", pd.DataFrame(filled, columns=["table", "rows"]))
     _show_notes(loaded.notes)
 
 
 def _show_attrition(attrition: pd.DataFrame) -> None:
     counts = attrition.filter(["entries", "persons", "cases"]).map(lambda n: _number(n, ",.0f"))
-    _show("Attrition", attrition[["rule"]].join(counts))
+    show_table("Attrition", attrition[["rule"]].join(counts))
 
 
 def _show_models(result: Result, split: str) -> None:
@@ -156,7 +156,7 @@ def _show_models(result: Result, split: str) -> None:
     }
     ensembles = result.models["is_ensemble"].sum()
     title = f"{len(result.models) - ensembles} base models and {ensembles} ensembles"
-    _show(title, pd.DataFrame(figures).reset_index())
+    show_table(title, pd.DataFrame(figures).reset_index())
 
 
 def _show_thresholds(result: Result, split: str) -> None:
@@ -168,7 +168,7 @@ def _show_thresholds(result: Result, split: str) -> None:
         table = table[["sensitivity", "specificity", "ppv", "npv", "accuracy"]]
         table.insert(0, "threshold", group.groupby("model")["threshold"].first())
         shown = table.reindex(models).map(lambda value: _number(value, ".3f"))
-        _show(f"{split.title()} set at the threshold '{rule}'", shown.reset_index())
+        show_table(f"{split.title()} set at the threshold '{rule}'", shown.reset_index())
 
 
 def _with_intervals(metric: pd.DataFrame) -> pd.Series:
@@ -181,7 +181,7 @@ def _number(value: float, spec: str) -> str:
     return "" if pd.isna(value) else format(value, spec)
 
 
-def _show(title: str, rows: pd.DataFrame) -> None:
+def show_table(title: str, rows: pd.DataFrame) -> None:
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
     for place, name in enumerate(rows.columns):
         table.add_column(name, justify="right" if place else "left", overflow="fold")

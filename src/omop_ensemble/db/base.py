@@ -85,7 +85,8 @@ class Database(ABC):
         return self.rows(sql)[0][0]
 
     def read(self, sql: str, schema: pa.Schema) -> pa.Table:
-        return pa.Table.from_batches(self.batches(sql, schema), schema)
+        batches = list(self.batches(sql, schema))
+        return pa.Table.from_batches(batches, schema) if batches else schema.empty_table()
 
     def quote(self, *names: str) -> str:
         """A name, or the parts of a qualified one, as SQL."""

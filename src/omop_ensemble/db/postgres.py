@@ -44,8 +44,8 @@ class Postgres(Database):
         except (SQLAlchemyError, psycopg2.Error) as error:
             cause = " ".join(str(getattr(error, "orig", error)).split())
             raise InputError(f"Cannot connect to Postgres: {cause}") from None
-        self.connection: Any = self._pooled.driver_connection
-        info = self.connection.info
+        connection: Any = self._pooled.driver_connection
+        self.connection, info = connection, connection.info
         self.label = f"postgresql://{info.host}:{info.port}/{info.dbname}"
         self._waiter = ThreadPoolExecutor(1)
         for name, value in _SESSION.items():

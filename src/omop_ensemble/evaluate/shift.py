@@ -56,7 +56,7 @@ class Moments:
         return type(self)(self.entries + other.entries, self.sums + other.sums)
 
     def summary(self, ref: pd.DataFrame) -> pd.DataFrame:
-        """Where an absent value is missing, prevalence is the share measured; means are of those."""
+        """Where an absent value is missing, prevalence is the share measured, and mean theirs."""
         stored, total, squares = self.sums
         counted = np.where(ref["missing_means_zero"].to_numpy(np.bool_), self.entries, stored)
         with np.errstate(invalid="ignore", divide="ignore"):

@@ -149,7 +149,7 @@ class Predictor:
         features = {model.info.feature_set: model.features for model in self.fitted}
         matrices = {name: each.matrix(covariates) for name, each in features.items()}
         tasks = (partial(model.risks, matrices.get(model.info.feature_set)) for model in self.base)
-        base_risks = list(run_all(tasks, jobs))
+        base_risks: list[Any] = list(run_all(tasks, jobs))
         for column, model in enumerate((*self.base, *self.ensembles)):
             if isinstance(model, Ensemble):
                 risks = model.risks(final if model.of_final_risks else raw)

@@ -18,7 +18,7 @@ def note(events: Events, analysis: Analysis, text: str) -> None:
 
 
 def can_serve(events: Events, analysis: Analysis) -> bool:
-    """A preset or a trained model passes over what the site lacks. What a study names must exist."""
+    """A preset or a trained model passes over what the site lacks. Anything else must exist."""
     may_lack = analysis.from_preset or events.trained_with is not None
     with blaming(analysis.key):
         if analysis.named and analysis.domain is None:

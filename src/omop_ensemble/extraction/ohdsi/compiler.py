@@ -32,7 +32,7 @@ def _unknown(given: Any, parsed: Any, key: KeyPath) -> Iterator[Unknown]:
         for place, pair in enumerate(zip(given, parsed, strict=True)):
             yield from _unknown(*pair, (*key, place))
     elif isinstance(given, dict) and parsed is not None and "CONCEPT_ID" not in given:
-        if (kind := getattr(parsed, "TYPE", None)) in given and len(given) == 1:
+        if (kind := getattr(parsed, "TYPE", "")) in given and len(given) == 1:
             given, key = given[kind], (*key, kind)
         attributes = {name: attribute for name, attribute, *_ in parsed._all_fields()}
         for name, value in given.items():

@@ -54,7 +54,7 @@ class AdaBoost(BinaryClassifier):
             if is_last:
                 break
             signed[~is_wrong] *= np.exp(-says[-1])
-        self.trees_ = tuple(Trees.joined(trees))
+        self.trees_: tuple[Any, ...] = tuple(Trees.joined(trees))
         self.estimator_weights_ = np.array(says, np.float64)
         self.feature_importances_ = shares_of(importances)
 

@@ -77,7 +77,8 @@ def share_fits(
     estimator: DenseClassifier, candidates: Sequence[Params], train: Rows, held_out: Rows
 ) -> Floats:
     """What `fit_each` gives, from one fit for each group of candidates that can share it."""
-    table, models = Table.of(train.matrix, train.labels, train.weights), {}
+    table = Table.of(train.matrix, train.labels, train.weights)
+    models: dict[int, DenseClassifier] = {}
     for group in alike_but_for(estimator._shared_over, estimator, candidates):
         together = list(group.values())
         together[0]._fit_together(together, table)

@@ -72,7 +72,7 @@ class Forest(BinaryClassifier):
             elif drawn < size:
                 counts = np.random.default_rng(seed).permutation(size) < drawn
             trees.append(grow(data, signed * counts, growth, seed, gains)[0])
-        self.trees_ = tuple(Trees.joined(trees))
+        self.trees_: tuple[Any, ...] = tuple(Trees.joined(trees))
         self.feature_importances_ = shares_of(gains)
 
     def _tried(self, width: int) -> int:

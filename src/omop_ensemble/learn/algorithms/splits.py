@@ -105,16 +105,14 @@ def _fill(
         row = members[step] if by_row else data.rows[first + step]
         own = signed[row]
         if own != 0:
-            bin_ = np.int64(
-                data.table[data.slots[column], row] if by_row else data.bins[first + step]
-            )
+            bin_ = int(data.table[data.slots[column], row] if by_row else data.bins[first + step])
             histogram[bin_, 0] += abs(own)
             histogram[bin_, 1] += own
             histogram[bin_, 2] += 1
             weight, balance, count = weight + abs(own), balance + own, count + 1
             low, high = min(low, bin_), max(high, bin_)
     if count < node[2]:
-        zero = np.int64(data.zero_bins[column])
+        zero = int(data.zero_bins[column])
         histogram[zero, 0] += node[0] - weight
         histogram[zero, 1] += node[1] - balance
         histogram[zero, 2] += node[2] - count
@@ -152,4 +150,4 @@ def partition(
         right += np.uint64(not goes_left)
     for place in range(right):
         members[left + np.uint64(place)] = spare[place]
-    return np.int64(left)
+    return len(members) - int(np.int64(right))
