@@ -31,12 +31,21 @@ TOLERABLE_LOSS = 0.1
 
 
 def audit(
-    study: Study, population: Population, covariates: Covariates, split: Split | None = None
+    study: Study,
+    population: Population,
+    covariates: Covariates,
+    split: Split | None = None,
+    *,
+    learnt_here: bool = False,
 ) -> dict[str, pd.DataFrame]:
-    """The tables of `AUDIT_TABLES`. Without a split, the whole population is held out."""
+    """The tables of `AUDIT_TABLES`.
+
+    Without a split, a trained model is being validated on the whole population; `learnt_here`
+    says that it learnt from this very CDM.
+    """
     labels = population.labels
     checks = {
-        "Person overlap": _overlap(population, split) if split else None,
+        "Person overlap": _overlap(population, split) if split else _origin(learnt_here),
         "Covariate timing": covariate_timing(study),
         "Eligibility": eligibility(study),
         "Single covariates": _single_covariate(covariates, labels),
@@ -83,6 +92,16 @@ def _overlap(population: Population, split: Split) -> Finding:
             f"In both the training and the test set: {across:,}. In two folds: {straddling:,}.",
         )
     return Finding("pass", "No person is in both the training and the test set, or in two folds.")
+
+
+def _origin(learnt_here: bool) -> Finding:
+    if learnt_here:
+        return Finding(
+            "threat",
+            "The model learnt from this very database, so it has seen these patients and the "
+            "figures flatter it.",
+        )
+    return Finding("note", "The model learnt elsewhere. Patients of both sites cannot be detected.")
 
 
 def _single_covariate(covariates: Covariates, labels: Labels) -> Finding | None:

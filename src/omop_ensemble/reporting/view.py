@@ -45,14 +45,19 @@ class View:
 
     def __getitem__(self, name: str) -> pd.DataFrame:
         """A table with all of its columns; what is absent or withheld is missing."""
-        rows = self.tables.get(name)
-        if rows is None:
-            return TABLES[name].empty_table().to_pandas()
-        return rows.reindex(columns=list(dict.fromkeys([*TABLES[name].names, *rows.columns])))
+        return self.result.tables[name].copy(deep=False)
 
     @cached_property
     def result(self) -> Result:
-        return Result(self.run_id, {name: self[name] for name in TABLES.keys() - PATIENT_TABLES})
+        tables = {}
+        for name in TABLES.keys() - PATIENT_TABLES:
+            rows = self.tables.get(name)
+            blank = TABLES[name].empty_table().to_pandas(date_as_object=False)
+            if rows is not None:
+                absent = blank.columns.difference(rows.columns)
+                blank = pd.concat([rows, blank[absent].reindex(rows.index)], axis=1)
+            tables[name] = blank
+        return Result(self.run_id, tables)
 
     @cached_property
     def run(self) -> "pd.Series[Any]":

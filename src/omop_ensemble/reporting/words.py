@@ -1,5 +1,6 @@
 """Numbers and a study's settings, as a reader would say them."""
 
+import re
 from collections.abc import Iterable
 from typing import Any
 
@@ -45,7 +46,7 @@ _ALGORITHMS = {
 
 def number(value: Any, spec: str = ".3f") -> str:
     # The option z keeps a tiny negative number from showing as -0.00.
-    return MISSING if pd.isna(value) else format(value, spec.replace(".", "z."))
+    return MISSING if pd.isna(value) else format(value, re.sub(r"(?=#?\.)", "z", spec, count=1))
 
 
 def count(value: Any) -> str:

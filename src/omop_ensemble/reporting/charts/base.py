@@ -118,8 +118,8 @@ def guide(**ends: float) -> Spec:
 
 
 def threshold_line() -> Spec:
-    place = {"x": {"expr": "scale('x', cut)"}, "y": 0, "y2": {"expr": "height"}}
-    return layer("rule", DASHED | place, {"filter": "cut >= 0"}) | ONCE
+    at_cut = {"calculate": "cut", "as": "cut"}
+    return layer("rule", DASHED, at_cut, {"filter": "cut >= 0"}, x=field("cut")) | ONCE
 
 
 def if_none(rows: pd.DataFrame, message: str) -> Spec:

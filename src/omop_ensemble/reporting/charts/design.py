@@ -94,7 +94,7 @@ def attrition(view: View) -> Figure | None:
         if pd.notna(step.persons) and step.persons != step.entries:
             left += f" of {words.count(step.persons)} persons"
         if pd.notna(step.cases):
-            left += f", {words.count(step.cases)} with the outcome"
+            left += f", {words.count(step.cases)} cases"
         lost = "" if before is None else f"{words.count(before - step.entries)} excluded"
         rows.append({"rules": rules, "left": left, "lost": lost})
         rules, before = [], step.entries
@@ -122,7 +122,10 @@ def attrition(view: View) -> Figure | None:
         c.layer("text", arrow, arrows, y=at("top"), text={"field": "arrow"}),
         height=int(boxes["bottom"].max()),
     )
-    caption = "An entry is one patient on one date. Each box holds what is left after its rule."
+    caption = (
+        "Each box holds what is left after its rule. An entry is one patient on one date; a "
+        "case is an entry with the outcome."
+    )
     if view.minimum:
         caption += " A rule that excludes few shares a box with its neighbour."
     return Figure("attrition", "From all entries to the cohort", caption, spec)

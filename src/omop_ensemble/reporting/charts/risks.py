@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+import numpy as np
 import pandas as pd
 
 from omop_ensemble.reporting import words
@@ -111,12 +112,13 @@ def decision_curve(view: View) -> Figure | None:
     x = c.along("threshold", "Risk at which one would act", "~%", domain=[0, last], nice=False)
     y = c.along("net_benefit", "Net cases found per patient", domain=[-rate / 5, rate])
     everyone = c.layer("line", {"color": c.PALE, "clip": True}, x=x, y=y)
-    treated = rows.drop_duplicates("threshold").assign(net_benefit=lambda row: row["treat_all"])
+    cuts = np.linspace(0, min(last, 0.99), 50)
+    treated = pd.DataFrame({"threshold": cuts, "net_benefit": (rate - cuts) / (1 - cuts)})
     spec = c.chart(
         view,
         rows[["model", "threshold", "net_benefit"]],
         c.layer("rule", {"color": c.GREY}, y={"datum": 0}) | c.ONCE,
-        everyone | {"data": c.data(treated[["threshold", "net_benefit"]])},
+        everyone | {"data": c.data(treated)},
         c.layer(
             "line", {"clip": True, "point": bool(view.minimum)}, c.SHOWN, x=x, y=y, color=c.BY_MODEL
         ),

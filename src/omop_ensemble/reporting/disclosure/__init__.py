@@ -37,7 +37,7 @@ ALLOWED = {
     "threshold_metric": "model split rule position threshold true_positives false_positives "
     "false_negatives true_negatives metric value ci_low ci_high",
     "curve": "model split threshold true_positives false_positives sensitivity specificity ppv",
-    "net_benefit": "model split threshold true_positives false_positives net_benefit treat_all",
+    "net_benefit": "model split threshold true_positives false_positives net_benefit",
     "risk_histogram": "model split risk_from risk_to cases non_cases",
     "calibration_bin": "model split bin entries cases predicted observed ci_low ci_high",
     "calibration_demographic": "model split gender age_group position entries cases predicted "
@@ -50,6 +50,8 @@ ALLOWED = {
 }
 _AS_STORED = ("run", "version", "concept_name", "audit", "model_use")
 _DIGITS = 3
+# Rates of counts that are shown anyway; rounded twice, they would differ from the site's report.
+_MORE_DIGITS = {"threshold_metric": 6}
 
 
 def shareable(view: View, minimum: int) -> View:
@@ -72,5 +74,5 @@ def _allowed(name: str, rows: pd.DataFrame) -> pd.DataFrame:
         if column.name in rows and column.type == "int64":
             rows[column.name] = rows[column.name].astype("Int64")
         elif column.name in rows and column.type == "double":
-            rows[column.name] = significant(rows[column.name], _DIGITS)
+            rows[column.name] = significant(rows[column.name], _MORE_DIGITS.get(name, _DIGITS))
     return rows

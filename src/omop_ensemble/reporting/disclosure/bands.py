@@ -12,7 +12,7 @@ import pandas as pd
 
 from omop_ensemble.evaluate.calibration import observed_in
 from omop_ensemble.evaluate.sample import Sample
-from omop_ensemble.reporting.disclosure.cells import Chain, Rule
+from omop_ensemble.reporting.disclosure.cells import Chain, Rule, significant
 from omop_ensemble.reporting.view import View
 
 _FLAGGED = ["true_positives", "false_positives"]
@@ -30,14 +30,13 @@ def band_tables(view: View, rule: Rule) -> dict[str, pd.DataFrame]:
         pd.MultiIndex.from_frame(cuts[["model", "rule"]].dropna())
     )
     frozen.loc[~shown, [*_CONFUSION, "value", "ci_low", "ci_high"]] = np.nan
-    grid = view.held_out("net_benefit").merge(
-        cuts.query("source == 'grid'")[["model", "threshold"]]
-    )
+    frozen["threshold"] = significant(frozen["threshold"], 3)
+    grid = _net_benefit(cuts[~cuts["model"].isin(rule.coarse)], everyone)
     bins = view.held_out("calibration_bin").loc[lambda rows: ~rows["model"].isin(rule.coarse)]
     edges = cuts.query("source == 'bin'")
     return {
         "threshold_metric": frozen,
-        "net_benefit": grid,
+        "net_benefit": grid.assign(split=view.split),
         "curve": _curves(cuts, everyone).assign(split=view.split),
         "risk_histogram": _histograms(grid, everyone).assign(split=view.split),
         "calibration_bin": _bins(bins, edges, rule).assign(split=view.split),
@@ -87,9 +86,19 @@ def _curves(cuts: pd.DataFrame, everyone: tuple[int, int]) -> pd.DataFrame:
     )
 
 
+def _net_benefit(cuts: pd.DataFrame, everyone: tuple[int, int]) -> pd.DataFrame:
+    points = cuts[["model", *_FLAGGED]].assign(threshold=significant(cuts["threshold"], 3))
+    divides = points[_FLAGGED].sum(axis=1).between(0, sum(everyone), "neither")
+    points = points[divides & points["threshold"].between(0, 1, "neither")]
+    points = points.drop_duplicates(["model", "threshold"]).sort_values(["model", "threshold"])
+    harm = points["threshold"] / (1 - points["threshold"])
+    found, false_alarms = (points[column] for column in _FLAGGED)
+    return points.assign(net_benefit=(found - harm * false_alarms) / sum(everyone))
+
+
 def _histograms(grid: pd.DataFrame, everyone: tuple[int, int]) -> pd.DataFrame:
     rows = []
-    for model, cuts in grid.sort_values("threshold").groupby("model"):
+    for model, cuts in grid.groupby("model"):
         edges = [(0, *everyone), *cuts[["threshold", *_FLAGGED]].itertuples(index=False), (1, 0, 0)]
         rows += [
             (model, low[0], high[0], low[1] - high[1], low[2] - high[2])

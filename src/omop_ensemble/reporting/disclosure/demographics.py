@@ -8,7 +8,7 @@ import pandas as pd
 
 from omop_ensemble.evaluate.subgroups import UNKNOWN
 from omop_ensemble.reporting.disclosure.bands import observed
-from omop_ensemble.reporting.disclosure.cells import Rule, significant
+from omop_ensemble.reporting.disclosure.cells import Rule
 from omop_ensemble.reporting.view import View
 
 _OUTCOMES = ["cases", "non_cases"]
@@ -86,7 +86,7 @@ def _age_summary(ages: pd.DataFrame, rule: Rule) -> pd.DataFrame:
     quartiles = ["median", "lower_quartile", "upper_quartile"]
     ages = ages.round(dict.fromkeys(quartiles, 0) | {"mean": 1, "sd": 1})
     ages.loc[~rule.allows(ages["entries"] / 4), quartiles] = np.nan
-    return ages.assign(p_value=significant(ages["p_value"], 2))
+    return ages
 
 
 def _by_age_and_gender(

@@ -10,12 +10,12 @@ from omop_ensemble.reporting.disclosure.sizes import large_subgroups
 from omop_ensemble.reporting.view import View
 
 _INTERVAL = ["ci_low", "ci_high"]
-_ESTIMATE = ["value", *_INTERVAL]
 # Not e_90 or e_max, which come down to single patients.
-_OVERALL = [
-    *("auroc", "auprc", "average_precision", "prevalence", "mean_risk", "brier", "scaled_brier"),
-    *("calibration_intercept", "calibration_slope", "calibration_in_the_large", "e_avg"),
-]
+_OVERALL = {  # with the decimals that the report shows
+    **dict.fromkeys(("auroc", "auprc", "average_precision", "scaled_brier"), 3),
+    **dict.fromkeys(("calibration_intercept", "calibration_slope", "calibration_in_the_large"), 2),
+    **dict.fromkeys(("prevalence", "mean_risk", "brier", "e_avg"), 6),  # then three digits
+}
 # Nothing that is a rate or a mean, from which a subgroup's size and cases would follow.
 _IN_SUBGROUPS = ["auroc", "calibration_slope", "calibration_in_the_large"]
 
@@ -39,7 +39,7 @@ def performance_tables(view: View, rule: Rule) -> dict[str, pd.DataFrame]:
     comparisons = comparisons[~comparisons[["model", "reference"]].isin(rule.coarse).any(axis=1)]
     is_coarse = verdict[["best_base", "best_ensemble"]].isin(rule.coarse).any(axis=1)
     verdict.loc[is_coarse, ["difference", *_INTERVAL, "p_value"]] = np.nan
-    differences = dict.fromkeys(["difference", *_INTERVAL], 4)
+    differences = dict.fromkeys(["difference", *_INTERVAL], 3)
     return {
         "metric": _metrics(view, rule),
         "comparison": comparisons.round(differences),
@@ -57,17 +57,17 @@ def _metrics(view: View, rule: Rule) -> pd.DataFrame:
     rows = rows[(rows["split"] != "cv") | (rows["metric"] == "auroc")]
     is_coarse, is_overall = rows["model"].isin(rule.coarse), rows["subgroup"] == "all"
 
-    overall = rows[is_overall & ~is_coarse & rows["metric"].isin(_OVERALL)]
+    overall = [
+        rows[is_overall & ~is_coarse & (rows["metric"] == name)].round(decimals)
+        for name, decimals in _OVERALL.items()
+    ]
     coarse = rows[is_overall & is_coarse & (rows["metric"] == "auroc")].drop(columns=_INTERVAL)
     constant = view.models.index[view.models["is_constant"]]
     parts = rows[rows["subgroup"].isin(large_subgroups(view, rule)) & ~is_coarse]
     parts = parts[parts["metric"].isin(_IN_SUBGROUPS) & ~parts["model"].isin(constant)]
     # Its width depends on little but the number of cases.
     parts.loc[parts["metric"] == "calibration_in_the_large", _INTERVAL] = np.nan
-    digits = dict.fromkeys(_ESTIMATE, 2)
-    return pd.concat(
-        [overall.round(dict.fromkeys(_ESTIMATE, 4)), coarse.round(digits), parts.round(digits)]
-    )
+    return pd.concat([*overall, coarse.round(2), parts.round(2)])
 
 
 def _agreement(view: View, rule: Rule) -> pd.DataFrame:
@@ -79,8 +79,8 @@ def _agreement(view: View, rule: Rule) -> pd.DataFrame:
     assert size is not None
     cells = (
         both,
-        pairs["model"].map(wrong) - both,
-        pairs["other"].map(wrong) - both,
+        wrong[pairs["model"]].to_numpy() - both,
+        wrong[pairs["other"]].to_numpy() - both,
         size["entries"] - pairs["either_wrong"],
     )
     shared = significant(pairs["shared_errors"], 2).where(rule.allows(*cells))

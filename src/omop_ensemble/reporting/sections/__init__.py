@@ -22,7 +22,7 @@ def sections(view: View) -> list[Section]:
         tripod.section(view),
         about.run(view),
     ]
-    return [section for section in found if section.blocks]
+    return [section for section in found if section and section.blocks]
 
 
 def figures(among: list[Section]) -> dict[str, Figure]:

@@ -55,8 +55,6 @@ def _data(view: View) -> dict[str, str]:
         "10": " ".join(
             ["All eligible entries were used.", *(sizes["finding"] + " " + sizes["detail"])]
         ),
-        "11": "A code that was not recorded counts as absent. A missing measurement took the "
-        "training median, with a flag for whether it was measured.",
     }
 
 
@@ -107,6 +105,8 @@ def _development(view: View) -> dict[str, str]:
     resampling = {_RESAMPLING.get(model.resample) for model in study.base_models} - {None}
     return {
         "4": f"To develop and internally validate models for the question: {words.question(view)}",
+        "11": "A code that was not recorded counts as absent. A missing measurement took the "
+        "training median, with a flag for whether it was measured.",
         "12a": f"{held_out} for testing. The rest were divided by person into {split.folds} folds "
         f"(repeats: {split.repeats}; seed: {split.seed}), on which every choice was made.",
         "12b": f"Imputing, scaling and selecting were fitted inside each fold. "
@@ -126,6 +126,7 @@ def _development(view: View) -> dict[str, str]:
 def _validation(view: View) -> dict[str, str]:
     return {
         "4": f"To validate existing models in other data, for the question: {words.question(view)}",
+        "11": "Handled as at development. A covariate that the site lacks counts as absent.",
         "12a": "All entries were used for evaluation. No model was refitted.",
         "12b": "As fitted at development, and stored in the model file.",
         "12c": "As fitted at development. See the section Models.",

@@ -101,6 +101,7 @@ def _make_up(view: View, name: str) -> str:
         parts = [
             f"{key} {value:.3g}" if isinstance(value, float) else f"{key} {value}"
             for key, value in settings.items()
+            if value is not None
         ]
     note = model["note"] if pd.notna(model["note"]) else ""
     return ". ".join(filter(None, [", ".join(parts), note]))

@@ -17,6 +17,7 @@ _AT_THRESHOLD = {
     "npv": "NPV",
     "accuracy": "Accuracy",
 }
+_RARE = 0.02  # below this rate, whole percentages say too little
 _METHODS = {"delong": "DeLong", "venkatraman": "Venkatraman", "bootstrap": "bootstrap"}
 
 
@@ -90,7 +91,7 @@ def _comparisons(view: View) -> Table:
 def calibration(view: View) -> Section:
     columns = {
         "Mean risk": view.metric("mean_risk")["value"].map(words.percent),
-        "Brier score": view.metric("brier")["value"].map(lambda v: words.number(v, ".4f")),
+        "Brier score": view.metric("brier")["value"].map(lambda v: words.number(v, "#.3g")),
         "Intercept": words.intervals(view.metric("calibration_intercept"), ".2f"),
         "Slope": words.intervals(view.metric("calibration_slope"), ".2f"),
         "Mean gap": view.metric("e_avg")["value"].map(words.percent),
@@ -124,14 +125,15 @@ def thresholds(view: View) -> Section:
 
 
 def _threshold_tables(view: View) -> Iterator[Table]:
+    form = ".1%" if view.metric("prevalence")["value"].max() < _RARE else ".0%"
     for (_, rule), rows in view.held_out("threshold_metric").groupby(["position", "rule"]):
         columns = {
             "Threshold": rows.groupby("model")["threshold"].first().map(words.percent),
-            "AUROC": view.metric("auroc")["value"].map(lambda v: words.number(v, ".2f")),
+            "AUROC": view.metric("auroc")["value"].map(words.number),
         }
         for metric, label in _AT_THRESHOLD.items():
             estimates = rows[rows["metric"] == metric].set_index("model")
-            columns[label] = words.intervals(estimates, ".0%").str.replace("% to ", "\N{EN DASH}")
+            columns[label] = words.intervals(estimates, form).str.replace("% to ", "\N{EN DASH}")
         caption = (
             "Fixed on training data before these patients were seen; 95% intervals in brackets. "
             "PPV is the share of flagged patients with the outcome, NPV that of the others without."
@@ -141,8 +143,10 @@ def _threshold_tables(view: View) -> Iterator[Table]:
         yield _by_model(view, f"Every model at {words.threshold_rule(rule)}", columns, caption)
 
 
-def subgroups(view: View) -> Section:
+def subgroups(view: View) -> Section | None:
     metrics = view.held_out("metric").query("subgroup != 'all'")
+    if metrics.empty:
+        return None
     sizes = view.held_out("subgroup").set_index("subgroup")
     rows = metrics[metrics["metric"] == "auroc"].join(
         sizes[["position", "entries", "cases"]], on="subgroup"
@@ -171,7 +175,7 @@ def subgroups(view: View) -> Section:
         "subgroups",
         "Subgroups",
         "Whether it works for every group",
-        small if view.minimum and len(rows) else None,
+        small if view.minimum else None,
         ranking.subgroups(view),
         Table("The picked model by subgroup", table, caption, models=list(rows["model"])),
     )

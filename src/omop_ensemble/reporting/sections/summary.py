@@ -70,9 +70,9 @@ def _facts(view: View) -> list[Fact]:
     )
     auroc = view.metric("auroc").loc[view.recommended]
     if pd.notna(auroc["value"]):
-        low, high = (words.number(auroc[end], ".2f") for end in ("ci_low", "ci_high"))
+        low, high = (words.number(auroc[end]) for end in ("ci_low", "ci_high"))
         spread = f"95% interval {low} to {high}" if pd.notna(auroc["ci_low"]) else ""
-        facts.append(Fact(f"AUROC, {view.split_name}", f"{auroc['value']:.2f}", spread))
+        facts.append(Fact(f"AUROC, {view.split_name}", words.number(auroc["value"]), spread))
     return facts
 
 

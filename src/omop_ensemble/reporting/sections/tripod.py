@@ -68,9 +68,9 @@ _ITEMS = (
 )
 
 
-def section(view: View) -> Section:
+def section(view: View) -> Section | None:
     if view.run["kind"] == "score":
-        return Section.of("tripod", "", "")
+        return None
     answers = methods.answers(view)
     rows = pd.DataFrame(
         {

@@ -18,9 +18,9 @@ def lacking_weight(view: View) -> float:
     return rows.loc[rows["is_lacking"], "weight"].sum() / total if total else 0.0
 
 
-def section(view: View) -> Section:
+def section(view: View) -> Section | None:
     if view.run["kind"] == "run":
-        return Section.of("site", "", "")
+        return None
     label, title = "This site", "How this site differs from the model's own"
     if view.run["kind"] == "score":
         label, title = "Drift", "How these patients differ from those in training"
@@ -65,16 +65,16 @@ def _lacking(view: View) -> Table:
     return Table("The weightiest covariates that these data lack", pd.DataFrame(table), caption)
 
 
-def recalibration(view: View) -> Section:
+def recalibration(view: View) -> Section | None:
     measures = {
         "Mean risk": ("mean_risk", ".1%"),
-        "Brier score": ("brier", ".4f"),
+        "Brier score": ("brier", "#.3g"),
         "Calibration in the large": ("calibration_in_the_large", ".2f"),
         "Calibration slope": ("calibration_slope", ".2f"),
     }
     rows = view["metric"]
     if not (rows["split"] == "recalibrated").any():
-        return Section.of("recalibration", "", "")
+        return None
     table = pd.concat(
         pd.DataFrame(
             {

@@ -6,6 +6,7 @@
   const count = (value) => value.toLocaleString("en");
   const percent = (value, digits = 2) =>
     value.toLocaleString("en", { style: "percent", maximumSignificantDigits: digits });
+  const ERRORS_ONLY = 1; // Vega warns of each figure that is blank for the picked model
   const slider = byId("cut");
   const views = new Map();
 
@@ -71,7 +72,7 @@
 
   async function draw() {
     // The interpreter (`ast`) spares the page from allowing eval.
-    const options = { actions: false, renderer: "svg", ast: true, logLevel: vega.Error };
+    const options = { actions: false, renderer: "svg", ast: true, logLevel: ERRORS_ONLY };
     for (const place of all("[data-chart]")) {
       const spec = { ...charts[place.dataset.chart], width: place.clientWidth };
       views.set(place, (await vegaEmbed(place, spec, options)).view);
