@@ -143,10 +143,10 @@ def test_a_subgroup_with_one_class_says_why_it_has_no_figure(studied, opened):
 
 
 def test_pure_noise_is_called_so(opened, tmp_path):
-    run_on(hospital(effect=0, base=-1.5), tmp_path, HISTORY, MODELS)
+    run_on(hospital(seed=1, effect=0, base=-1.5), tmp_path, HISTORY, MODELS)
     for path in (tmp_path / "report.html", omop_ensemble.export(tmp_path) / "report.html"):
         with opened(path) as page:
-            assert "No model is shown to predict better than chance" in page.inner_text("#answer")
+            assert "not shown to predict better than chance" in page.inner_text("#answer")
             assert "gives every patient the base rate" in page.inner_text("#answer")
 
 
@@ -177,6 +177,24 @@ def test_a_validation_has_its_own_sections(studied, opened, tmp_path):
             assert sites.FORMULA in page.inner_text("#site")
             assert "Cross-fitted" in page.inner_text("#recalibration")
             assert drawn(page) >= {"roc", "calibration"}
+
+
+def test_a_validation_on_the_training_data_is_flagged(studied, tmp_path):
+    omop_ensemble.validate(studied[1] / "model.zip", studied[1] / "cdm.duckdb", tmp_path)
+    assert "<li>The model learnt from this very database" in (tmp_path / "report.html").read_text()
+
+
+def test_scoring_one_patient_or_none(studied, opened, tmp_path):
+    tables = hospital(100)
+    cdm = store(tmp_path / "cdm.duckdb", tables | {"person": tables["person"][-1:]})
+    for scored in ("1", "0"):
+        omop_ensemble.score(
+            studied[1] / "model.zip", cdm, tmp_path, as_of="2015-06-02", only_new=True
+        )
+        with opened(tmp_path / "report.html") as page:
+            assert page.inner_text(".facts dd >> nth=0") == scored
+        export = omop_ensemble.export(tmp_path)
+        assert not {"risk_shift", "covariate_shift"} & {path.stem for path in export.rglob("*")}
 
 
 def test_a_validation_site_with_one_class_is_readable(studied, opened, tmp_path):

@@ -27,7 +27,9 @@ def record_windows(study: Study) -> Iterator[tuple[str, Window]]:
 
 
 def covariate_timing(study: Study) -> Finding:
-    later, vouched, same_day = [], [], []
+    later: list[str] = []
+    vouched: list[str] = []
+    same_day: list[str] = []
     for name, window in record_windows(study):
         last = window.span[1]
         if last is None or last > 0:

@@ -77,4 +77,5 @@ def _script() -> str:
     import vl_convert
 
     own = (files(__package__) / "templates" / "report.js").read_text(encoding="utf-8")
-    return f"{vl_convert.javascript_bundle()}\n{own}"
+    library = vl_convert.javascript_bundle("window.vegaEmbed = vegaEmbed;")
+    return f"{library}\n{own}"

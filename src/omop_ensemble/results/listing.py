@@ -1,5 +1,7 @@
 """Several runs in one table."""
 
+import json
+
 import pandas as pd
 
 from omop_ensemble.results.reading import stored_runs
@@ -34,9 +36,8 @@ def compared(store: Store, run_ids: list[str]) -> pd.DataFrame:
         index="model", columns="run_id", values="value"
     )
     texts = stored_runs(store).set_index("run_id")["study_text"]
-    settings = pd.json_normalize([read_outline(texts[run]).content for run in run_ids], max_level=1)
-    settings = settings.set_axis(run_ids).map(lambda value: None if value != value else str(value))
-    differing = settings.loc[:, settings.nunique(dropna=False) > 1].T
+    settings = pd.DataFrame({run: _settings(texts[run]) for run in run_ids})
+    differing = settings[settings.nunique(axis=1, dropna=False) > 1]
     parts = [
         overview,
         aurocs.add_prefix("auroc of ", axis=0),
@@ -47,3 +48,9 @@ def compared(store: Store, run_ids: list[str]) -> pd.DataFrame:
 
 def _held_out(store: Store) -> pd.DataFrame:
     return store.select("metric").query("split != 'cv' and subgroup == 'all'")
+
+
+def _settings(study_text: str) -> dict[str, str]:
+    """Each section of a study file on one line, without its comments."""
+    sections = read_outline(study_text).content
+    return {key: json.dumps(value, default=str) for key, value in sections.items()}

@@ -53,8 +53,8 @@ def importance(view: View) -> Figure | None:
     )
     caption = (
         "For an ensemble, the weighted mean over the members that rank their covariates. Colour "
-        "compares patients with and without the outcome, one covariate at a time. None of this "
-        "shows a cause."
+        "compares patients with and without the outcome, one covariate at a time. It does not "
+        "show a cause."
     )
     if view.minimum:
         caption += " Covariates that few patients have are left out."

@@ -24,6 +24,8 @@ def size_tables(view: View, rule: Rule) -> dict[str, pd.DataFrame]:
     named = view.held_out("subgroup").loc[
         lambda rows: rows["subgroup"].isin(large_subgroups(view, rule))
     ]
+    # Gaps in the positions would count the levels that are left out.
+    named["position"] = named["position"].rank()
     return {
         "attrition": steps.assign(**steps[_COUNTS].where(of_steps)),
         "subgroup": pd.concat([splits.dropna(subset="entries"), named.drop(columns=_COUNTS)]),
@@ -47,10 +49,14 @@ def _shown(nested: pd.DataFrame, rule: Rule) -> np.ndarray:
 
 
 def large_subgroups(view: View, rule: Rule) -> list[str]:
-    """Those that are large in both outcomes, and leave a rest that is too."""
+    """Those that are large in both outcomes, and leave a rest that is too.
+
+    The bar is twice the usual. To be left out then says so little of a subgroup's size that no
+    total can pin a small count on it.
+    """
     rows, whole = view.held_out("subgroup"), view.size(view.split)
     if whole is None:
         return []
     cases, non_cases = rows["cases"], rows["entries"] - rows["cases"]
     rest = whole["cases"] - cases, whole["entries"] - whole["cases"] - non_cases
-    return list(rows.loc[rule.allows(cases, non_cases, *rest), "subgroup"])
+    return list(rows.loc[rule.allows(cases / 2, non_cases / 2, *rest), "subgroup"])

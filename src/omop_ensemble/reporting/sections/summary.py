@@ -88,7 +88,7 @@ def _answer(view: View) -> list[str]:
     if not verdict["beats_chance"]:
         rate = "It gives every patient the base rate: the covariates did no better than noise."
         return [
-            "No model is shown to predict better than chance.",
+            "The recommended model is not shown to predict better than chance.",
             *([rate] if view.models["is_constant"][view.recommended] else []),
             "Do not use these risks to tell patients apart.",
         ]
