@@ -3,8 +3,9 @@
 name: my_study
 
 concepts:                           # descendants are included unless switched off
-  surgery: [4242997, 4198190]       # ids: cholecystectomy, appendectomy
-  opioid: [1124957, 1110410]        # oxycodone, morphine
+  surgery: [4208113, 4078547]       # ids: spinal fusion, knee arthroplasty
+  opioid:                           # oxycodone, hydrocodone, morphine, tramadol
+    [1124957, 1174888, 1110410, 1103314]
   # statin: ATC:C10AA               # or VOCABULARY:code
   # reviewed: {csv: reviewed.csv}   # or a list in a file
   # from_atlas: {atlas: set.json}   # or ATLAS's export of a concept set

@@ -81,6 +81,10 @@ def run(
         bool,
         o.option("keep-training-rows", "Keep an SVM, which holds patients' rows, in model.zip."),
     ] = False,
+    reuse_extraction: Annotated[
+        bool,
+        o.option("reuse-extraction", "The data are unchanged: extract once, and keep it in DIR."),
+    ] = False,
     cdm_schema: o.CdmSchema = None,
     vocab_schema: o.VocabSchema = None,
     results: o.Results = None,

@@ -1,5 +1,6 @@
 """From a run's trained models to what may leave the site."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -8,7 +9,7 @@ import pandas as pd
 from omop_ensemble.data import Covariates, Predictions
 from omop_ensemble.evaluate.decisions import Decisions
 from omop_ensemble.evaluate.shift import Moments
-from omop_ensemble.extraction.events import Events
+from omop_ensemble.extraction.concepts import ResolvedSet
 from omop_ensemble.learn.explanation import contributions, fidelity, linear_terms
 from omop_ensemble.learn.features import columns_by_id
 from omop_ensemble.learn.predictor import Predictor
@@ -26,7 +27,7 @@ class Seen:
 
 def pack(
     study_file: StudyFile,
-    events: Events,
+    concept_sets: Mapping[int, ResolvedSet],
     predictor: Predictor,
     decisions: Decisions,
     training: Seen,
@@ -56,7 +57,7 @@ def pack(
         "risks": RiskProfile.of(risks),
         "explanation_fidelity": fidelity(unseen, covariates, test.predictions.of(best)),
     }
-    concept_sets = {key: replace(found, notes=()) for key, found in events.concept_sets.items()}
+    concept_sets = {key: replace(found, notes=()) for key, found in concept_sets.items()}
     origin = origin.model_copy(update=measured)
     return TrainedModel(study_file, concept_sets, predictor, decisions, covariates, origin), notes
 

@@ -14,10 +14,12 @@ from omop_ensemble.model_file.model import Origin, learnt_until
 from omop_ensemble.model_file.packing import Seen, pack
 from omop_ensemble.results import rows
 from omop_ensemble.results.result import Result
+from omop_ensemble.study.definition import Study
 from omop_ensemble.study.file import StudySource, read_study
 from omop_ensemble.workflows.finishing import finish, started
 from omop_ensemble.workflows.models import MODEL_FILE
 from omop_ensemble.workflows.places import Places
+from omop_ensemble.workflows.reuse import Extracted, Findings, KeptExtraction
 from omop_ensemble.workflows.stages import Stages, Watcher
 
 
@@ -27,6 +29,7 @@ def run(
     out: str | Path | None = None,
     *,
     keep_training_rows: bool = False,
+    reuse_extraction: bool = False,
     watcher: Watcher | None = None,
     **options: Any,
 ) -> Result:
@@ -35,15 +38,13 @@ def run(
     plan, settings = study_file.study, study_file.study.evaluation
     with started("run", study_file, places) as record:
         check_models(plan)
-        with places.open_cdm() as site:
-            with stage("cohort"):
-                selection = select_population(site, plan)
-                population, events = selection.population, selection.events
-                names, cdm_id = question_names(site, plan), places.identify(site)
-            with selection.explaining():
-                split = split_population(population, plan.split)
-            with stage("covariates"):
-                covariates = extract_covariates(events, plan, len(population))
+        extracted = _extracted(plan, places, stage, reuse_extraction)
+        population, covariates, found = (
+            extracted.population,
+            extracted.covariates,
+            extracted.findings,
+        )
+        split = split_population(population, plan.split)
         check_subgroups(settings, covariates)
         training, testing = population.take(split.train), population.take(split.test)
         seen, unseen = covariates.take(split.train), covariates.take(split.test)
@@ -71,10 +72,12 @@ def run(
             )
 
         with stage("packing"):
-            origin = Origin(model_id=record.run_id, learnt_until=learnt_until(cdm_id, training))
+            origin = Origin(
+                model_id=record.run_id, learnt_until=learnt_until(found.cdm_id, training)
+            )
             model, model_notes = pack(
                 study_file,
-                events,
+                found.concept_sets,
                 trained.predictor,
                 decisions,
                 Seen(seen, out_of_fold),
@@ -86,13 +89,37 @@ def run(
         tables = rows.joined(
             figures,
             trained.tables,
-            rows.attrition_rows(selection.attrition),
-            rows.concept_name_rows(names),
+            rows.attrition_rows(found.attrition),
+            rows.concept_name_rows(found.concept_names),
             rows.model_rows(trained.models, decisions.recommended),
             rows.prediction_rows(out_of_fold, training, "cv"),
             rows.prediction_rows(predictions, testing, "test"),
-            rows.note_rows([*places.notes, *events.notes, *model_notes]),
+            rows.note_rows([*found.notes, *model_notes]),
         )
         return finish(
             record, places, stage, tables, model, places.folder and places.folder / MODEL_FILE
         )
+
+
+def _extracted(plan: Study, places: Places, stage: Stages, reuse: bool) -> Extracted:
+    kept = KeptExtraction(plan, places) if reuse else None
+    if kept and (earlier := kept.load()):
+        return earlier
+    with places.open_cdm() as site:
+        with stage("cohort"):
+            selection = select_population(site, plan)
+        with selection.explaining():
+            split_population(selection.population, plan.split)  # too few patients need not wait
+        with stage("covariates"):
+            covariates = extract_covariates(selection.events, plan, len(selection.population))
+        findings = Findings(
+            cdm_id=places.identify(site),
+            attrition=selection.attrition,
+            concept_sets=selection.events.concept_sets,
+            concept_names=question_names(site, plan),
+            notes=[*places.notes, *selection.events.notes],
+        )
+    extracted = Extracted(selection.population, covariates, findings)
+    if kept:
+        kept.save(extracted)
+    return extracted

@@ -68,7 +68,9 @@ def validate(
                     predictions, population, covariates, "external", settings, decisions, seed
                 ),
                 describe(population, covariates),
-                audit(plan, population, covariates),
+                audit(
+                    plan, population, covariates, learnt_here=cdm_id in trained.origin.learnt_until
+                ),
             )
 
         notes = [*places.notes, *events.notes, *_caveats(trained, cdm_id)]
