@@ -184,6 +184,14 @@ def test_a_validation_on_the_training_data_is_flagged(studied, tmp_path):
     assert "<li>The model learnt from this very database" in (tmp_path / "report.html").read_text()
 
 
+def test_the_question_is_that_of_the_sites_own_cohorts(studied, tmp_path):
+    outcome = f"{{condition: {{ids: {sites.CODES[5]}, descendants: false}}}}"
+    (tmp_path / "cohorts.yaml").write_text(f"outcome: {outcome}")
+    model, cdm = studied[1] / "model.zip", studied[1] / "cdm.duckdb"
+    result = omop_ensemble.validate(model, cdm, cohorts=tmp_path / "cohorts.yaml")
+    assert f"a diagnosis of Code {sites.CODES[5]} 1 to 30 days later" in result._repr_html_()
+
+
 def test_scoring_one_patient_or_none(studied, opened, tmp_path):
     tables = hospital(100)
     cdm = store(tmp_path / "cdm.duckdb", tables | {"person": tables["person"][-1:]})

@@ -12,7 +12,7 @@ from omop_ensemble.results.result import Result
 from omop_ensemble.results.rows import Tables
 from omop_ensemble.results.schema import TABLES
 from omop_ensemble.study.definition import Study
-from omop_ensemble.study.file import parse_study
+from omop_ensemble.study.file import SourceText, parse_study
 
 SPLIT_NAMES = {
     "cv": "training set",
@@ -37,11 +37,8 @@ class View:
         tables["covariate_summary"] = covariates.assign(direction=direction)
         distinct_risks = models["model"].map(tables["curve"]["model"].value_counts())
         tables["model"] = models.assign(is_constant=distinct_risks == 1)
-        run, study = tables["run"].iloc[0], None
-        if run["status"] == "succeeded":
-            linked = tables["study_file"].set_index("name")["content"]
-            study = parse_study(run["study_text"], "the stored study", linked.__getitem__).study
-        return cls(result.run_id, tables, study)
+        succeeded = tables["run"]["status"].item() == "succeeded"
+        return cls(result.run_id, tables, _stored_study(tables) if succeeded else None)
 
     def __getitem__(self, name: str) -> pd.DataFrame:
         """A table with all of its columns; what is absent or withheld is missing."""
@@ -131,3 +128,15 @@ class View:
         points = pd.concat([self.frozen_thresholds[[*columns, "rule", "position"]], grid])
         points = points.dropna(subset=columns).drop_duplicates(["model", "threshold"])
         return points.sort_values(["model", "threshold"], ignore_index=True)
+
+
+def _stored_study(tables: Tables) -> Study:
+    """The study as it ran, on the site's own cohorts where it was given some."""
+    linked, own = (
+        dict(tables[name][["name", "content"]].itertuples(index=False)) if name in tables else {}
+        for name in ("study_file", "cohorts_file")
+    )
+    stored = parse_study(tables["run"]["study_text"].item(), "the stored study", linked.__getitem__)
+    return (
+        stored.with_cohorts(SourceText("the stored cohorts", own[""], own)) if own else stored
+    ).study

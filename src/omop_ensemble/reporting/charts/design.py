@@ -52,10 +52,12 @@ def _spans(view: View) -> Iterator[dict[str, Any]]:
         label = f"{words.heading(name)}: {said or words.window(window)}"
         return {"role": role, "label": label, "first": first, "last": last}
 
-    study = view.plan
+    # Scoring drops the rules about the future.
+    study, applied = view.plan, set(view["attrition"]["rule"])
     for prefix, rules in (("", study.target.include), (_EXCLUDING, study.target.exclude)):
         for name, rule in rules.items():
-            yield from (span("Eligibility", prefix + name, part) for part in _windows(rule))
+            if name in applied:
+                yield from (span("Eligibility", prefix + name, part) for part in _windows(rule))
     by_window: dict[Window, list[str]] = {}
     for name, window in record_windows(study):
         plain = Window(hours=window.hours) if window.hours else Window(days=window.span)

@@ -107,7 +107,8 @@ def decision_curve(view: View) -> Figure | None:
     if rows.empty or size is None or not size["cases"]:
         return None
     rate = size["cases"] / size["entries"]
-    last = min(1, max(4 * rate, 0.01, *view.frozen_thresholds["threshold"].dropna()))
+    frozen = view.frozen_thresholds.query("model == @view.recommended")["threshold"].dropna()
+    last = min(1, max(4 * rate, 0.01, *frozen))
     rows = rows[rows["threshold"] <= last].sort_values("threshold")
     x = c.along("threshold", "Risk at which one would act", "~%", domain=[0, last], nice=False)
     y = c.along("net_benefit", "Net cases found per patient", domain=[-rate / 5, rate])

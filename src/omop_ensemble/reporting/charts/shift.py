@@ -20,6 +20,6 @@ def case_mix(view: View) -> Figure | None:
         direction=[more if value > 0 else less for value in rows["standardised_difference"]],
     )
     bars = named_bars(rows, c.along("difference", "Standardised difference", ".2~f"), _DIRECTIONS)
-    spec = c.chart(view, rows, *bars, height=c.BAR_ROW * len(rows))
-    caption = "Against the training data. By custom, a difference under 0.1 is negligible."
+    spec = c.chart(view, rows, c.guide(x=0.1), *bars, height=c.BAR_ROW * len(rows))
+    caption = "Against the training data. By custom, a difference under 0.1 (dashed) is negligible."
     return Figure("case_mix", "The largest shifts in case mix", caption, spec, wide=True)

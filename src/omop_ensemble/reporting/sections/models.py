@@ -85,7 +85,7 @@ def ensembles(view: View) -> Section:
     return Section.of(
         "models",
         "Models",
-        "The models, and how alike they are",
+        "The models",
         *charts.agreement(view),
         Table("Every model", table, caption, text_columns=3, strong=[view.recommended]),
     )

@@ -33,6 +33,7 @@ def discrimination(view: View) -> Section:
         "ranking",
         "Ranking",
         "How well the models rank patients",
+        _constant_models(view),
         ranking.intervals(view, "auroc"),
         ranking.intervals(view, "auprc"),
         ranking.roc(view),
@@ -40,6 +41,17 @@ def discrimination(view: View) -> Section:
         *_grids(view),
         _by_model(view, "Discrimination of every model", overview, caption),
         _comparisons(view),
+    )
+
+
+def _constant_models(view: View) -> Text | None:
+    names = view.models.index[view.models["is_constant"]]
+    if names.empty:
+        return None
+    return Text(
+        "Some models give every patient the same risk, so their AUROC is 0.5: "
+        f"{words.listed(names)}. A model falls back on the base rate where it has no covariates, "
+        "or where it did no better than chance in training."
     )
 
 

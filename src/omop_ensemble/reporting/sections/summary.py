@@ -11,6 +11,7 @@ from omop_ensemble.reporting.view import View
 
 _TOLERABLE_LACK = 0.1  # of the model's weight
 _FEWEST_FOR_DRIFT = 200  # entries; among fewer, the stability index is high by chance
+_TOLERABLE_SLOPE = 1.25  # or its inverse
 _TOLERABLE_BIAS = 0.2  # of the mean risk, against the observed rate
 
 
@@ -40,7 +41,7 @@ def summary(view: View) -> Summary:
         _facts(view),
         answer,
         reasons,
-        [*_bias(view), *_shifts(view), *threats],
+        [*_bias(view), *_spread(view), *_shifts(view), *threats],
     )
 
 
@@ -68,6 +69,10 @@ def _facts(view: View) -> list[Fact]:
     facts.append(
         Fact("Recommended model", view.recommended, words.model_kind(view, view.recommended))
     )
+    for shift in view["risk_shift"].dropna(subset="mean_risk").itertuples():
+        if view.run["kind"] == "score":
+            before = f"{words.percent(shift.training_mean_risk)} in training"
+            facts.append(Fact("Mean risk", words.percent(shift.mean_risk), before))
     auroc = view.metric("auroc").loc[view.recommended]
     if pd.notna(auroc["value"]):
         low, high = (words.number(auroc[end]) for end in ("ci_low", "ci_high"))
@@ -101,7 +106,7 @@ def _answer(view: View) -> list[str]:
 
 def _unjudged(view: View) -> list[str]:
     if view.run["kind"] == "score" and view.size(view.split) is None:
-        later = "Performance is shown once the time at risk has passed for enough patients."
+        later = "A later scoring will show performance, once their time at risk has passed."
         return ["Patients were scored.", later]
     if view.minimum:
         return ["Performance is withheld.", "Too few patients have, or lack, the outcome."]
@@ -147,6 +152,15 @@ def _bias(view: View) -> list[str]:
         f"{words.percent(mean['value'])}, where {words.percent(rate['value'])} had the outcome. "
         "Recalibrate before use."
     ]
+
+
+def _spread(view: View) -> list[str]:
+    slope = view.metric("calibration_slope").loc[view.recommended]
+    is_certain = slope["ci_low"] > 1 or slope["ci_high"] < 1
+    if not is_certain or 1 / _TOLERABLE_SLOPE <= slope["value"] <= _TOLERABLE_SLOPE:
+        return []
+    fault = "too extreme" if slope["value"] < 1 else "too close together"
+    return [f"Risks are {fault}: the calibration slope is {slope['value']:.2f}, where 1 is ideal."]
 
 
 def _shifts(view: View) -> list[str]:
