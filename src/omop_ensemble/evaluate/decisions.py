@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from pydantic import BaseModel, ConfigDict
 
-from omop_ensemble.data import Floats, ModelInfo, Predictions
+from omop_ensemble.data import Floats, Labels, ModelInfo, Predictions
 from omop_ensemble.evaluate.intervals import NEGLIGIBLE
 from omop_ensemble.evaluate.ranking import Ranking
 from omop_ensemble.evaluate.sample import Mask
@@ -23,6 +23,7 @@ class Standing(_Frozen):
     """One model out of fold. A vote has no thresholds: its members have."""
 
     auroc: float | None
+    auroc_error: float = 0
     is_ensemble: bool
     is_risk: bool
     thresholds: dict[str, float]
@@ -88,7 +89,10 @@ class Decisions(_Frozen):
         if ensemble is None or not self.models[ensemble].is_risk:
             return base
         gain = self._auroc(ensemble) - self._auroc(base)
-        return ensemble if gain > NEGLIGIBLE else base
+        if abs(gain) <= NEGLIGIBLE:
+            return base
+        # The best of several tuned models is flattered out of fold; a cross-fitted ensemble is not.
+        return ensemble if gain > -self.models[base].auroc_error else base
 
     def keeping(self, names: Iterable[str]) -> Self:
         """The decisions as they would be had only these models been trained."""
@@ -126,8 +130,16 @@ def decide(
         thresholds = {name: threshold_on(ranking, rule, balanced) for name, rule in rules.items()}
         models[model.name] = Standing(
             auroc=ranking.auroc,
+            auroc_error=_standard_error(ranking.auroc, np.asarray(labels)),
             is_ensemble=model.is_ensemble,
             is_risk=model.is_risk,
             thresholds=thresholds if model.is_risk else {},
         )
     return Decisions(prevalence=np.asarray(labels).mean(), rules=tuple(rules), models=models)
+
+
+def _standard_error(auroc: float, labels: Labels) -> float:
+    """Hanley and McNeil's (1982), which needs only the AUROC and the sizes of the classes."""
+    cases, non_cases = np.count_nonzero(labels), np.count_nonzero(labels == 0)
+    shared = (cases - 1) * (1 - auroc) / (2 - auroc) + (non_cases - 1) * auroc / (1 + auroc)
+    return float(np.sqrt(auroc * (1 - auroc) * (1 + shared) / (cases * non_cases)))

@@ -17,7 +17,12 @@ from omop_ensemble.learn.combiners import (
 )
 from omop_ensemble.learn.diversity import diverse_subset
 from omop_ensemble.learn.predictor import Ensemble
-from omop_ensemble.learn.stacks import BayesianLogisticStack, ForestStack, LogisticStack
+from omop_ensemble.learn.stacks import (
+    BayesianLogisticStack,
+    ForestStack,
+    LogisticStack,
+    ShrunkStack,
+)
 from omop_ensemble.study.evaluation import StatedThreshold, ThresholdRule
 from omop_ensemble.study.learning import EnsemblePlan, EnsembleSettings, Learning
 
@@ -72,6 +77,7 @@ def _combiner(settings: EnsembleSettings, vote_rule: ThresholdRule, learning: Le
         "stack": LogisticStack(),
         "logistic": LogisticStack(),
         "non_negative": LogisticStack(non_negative=True),
+        "shrunk": ShrunkStack(),
         "bayesian_logistic": BayesianLogisticStack(),
         "random_forest": ForestStack(learning.split.seed),
     }

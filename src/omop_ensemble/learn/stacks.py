@@ -45,17 +45,37 @@ class LogisticStack(_LinearStack):
         self.non_negative = non_negative
 
     def _solve(self, design: Floats, centres: Floats, labels: Labels) -> Floats:
-        members = design.shape[1] - 1
-        ridge, signs = np.array([0] + [self._RIDGE] * members), 2.0 * labels - 1
+        return _penalised_fit(design, labels, self._RIDGE, 0, 0 if self.non_negative else None)
 
-        def loss(weights: Floats) -> tuple[float, Floats]:
-            odds = design @ weights
-            value = ridge @ weights**2 / 2 - log_expit(signs * odds).sum()
-            return value, design.T @ (expit(odds) - labels) + ridge * weights
 
-        start = np.array([logit(labels.mean())] + [0] * members)
-        bounds = [(None, None)] + [(0 if self.non_negative else None, None)] * members
-        return minimize(loss, start, jac=True, bounds=bounds, tol=1e-13).x
+class ShrunkStack(_LinearStack):
+    """Non-negative weights, drawn towards equal shares by a normal prior.
+
+    With few outcomes it is close to the mean of the log-odds, and with many to maximum likelihood.
+    """
+
+    _PRIOR_DEVIATION = 0.25
+
+    def _solve(self, design: Floats, centres: Floats, labels: Labels) -> Floats:
+        equal_share = 1 / max(len(centres), 1)
+        return _penalised_fit(design, labels, self._PRIOR_DEVIATION**-2, equal_share, 0)
+
+
+def _penalised_fit(
+    design: Floats, labels: Labels, strength: float, towards: float, lowest: float | None
+) -> Floats:
+    """Logistic regression, with a ridge that draws the members' weights `towards` one value."""
+    members = design.shape[1] - 1
+    ridge, signs = np.array([0] + [strength] * members), 2.0 * labels - 1
+    start = np.array([logit(labels.mean())] + [towards] * members)
+
+    def loss(weights: Floats) -> tuple[float, Floats]:
+        odds, moved = design @ weights, weights - start
+        value = ridge @ moved**2 / 2 - log_expit(signs * odds).sum()
+        return value, design.T @ (expit(odds) - labels) + ridge * moved
+
+    bounds = [(None, None)] + [(lowest, None)] * members
+    return minimize(loss, start, jac=True, bounds=bounds, tol=1e-13).x
 
 
 class BayesianLogisticStack(_LinearStack):

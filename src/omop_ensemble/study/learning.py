@@ -32,10 +32,11 @@ AlgorithmName = Literal[
 ]
 Resampling = Literal["none", "smote", "undersample", "class_weights"]
 Choice = Literal["best", "one_standard_error"]
+Stacker = Literal["logistic", "non_negative", "shrunk", "bayesian_logistic", "random_forest"]
 
 MAX_CANDIDATES = 1000
 DEFAULT_MODELS = ("lasso", "ridge", "xgboost", "extra_trees")
-DEFAULT_ENSEMBLES = {"ensemble": {"combine": "stack", "using": "non_negative"}}
+DEFAULT_ENSEMBLES = {"ensemble": {"combine": "stack", "using": "shrunk"}}
 
 
 class SplitSettings(Part):
@@ -106,7 +107,7 @@ class ModelSettings(Part):
 
 class EnsembleSettings(Part):
     combine: Literal["mean", "weighted", "stack", "vote", "greedy"] = "mean"
-    using: Literal["logistic", "non_negative", "bayesian_logistic", "random_forest"] | None = None
+    using: Stacker | None = None
     """The model that a stack fits; `logistic` if not given."""
     per: Literal["model", "feature_set"] | None = None
     """Makes one ensemble for each model, or for each feature set."""
