@@ -1,18 +1,27 @@
-"""Writing output files, so that each is either whole or as it was."""
+"""Writing files, so that each is private, and either whole or as it was."""
 
 import os
+import shutil
+import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from tempfile import NamedTemporaryFile
+from threading import Lock
 
 from omop_ensemble.errors import InputError
+
+_SCRATCH_PREFIX = ".omop-ensemble-"
+_LOCK, _CONTENT = "lock", "content"
+_outer_umasks: list[int] = []
+_changing_umask = Lock()
 
 
 def output_folder(path: str | Path) -> Path:
     folder = Path(path).expanduser()
     try:
         folder.mkdir(parents=True, exist_ok=True)
+    except FileExistsError:
+        raise InputError(f"{folder} is a file. Name a folder instead.") from None
     except OSError as error:
         raise InputError(f"Cannot make the folder {folder}: {error.strerror}.") from None
     if not os.access(folder, os.W_OK):
@@ -21,14 +30,55 @@ def output_folder(path: str | Path) -> Path:
 
 
 @contextmanager
+def owner_only() -> Iterator[None]:
+    """Files made meanwhile are private, also those that DuckDB makes and remakes by itself."""
+    with _changing_umask:
+        _outer_umasks.append(os.umask(0o077))
+    try:
+        yield
+    finally:
+        with _changing_umask:  # in whatever order threads leave, the last restores the user's
+            os.umask(_outer_umasks.pop())
+
+
+@contextmanager
+def scratch_folder(parent: Path | None = None) -> Iterator[Path]:
+    """A private folder that is removed afterwards or, if we are killed, by the next process."""
+    from filelock import FileLock
+
+    parent = parent or Path(tempfile.gettempdir())
+    # A lock ends with its process. The content comes only once the lock is held.
+    for content in parent.glob(f"{_SCRATCH_PREFIX}*/{_CONTENT}"):
+        with suppress(OSError), FileLock(content.with_name(_LOCK), blocking=False):
+            shutil.rmtree(content.parent, ignore_errors=True)
+    folder = Path(tempfile.mkdtemp(prefix=_SCRATCH_PREFIX, dir=parent))
+    try:
+        with FileLock(folder / _LOCK, thread_local=False):
+            (folder / _CONTENT).mkdir()
+            yield folder / _CONTENT
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+@contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """A draft, readable by its owner only, that takes the place of `path` if all goes well."""
-    with NamedTemporaryFile(dir=path.parent, prefix=f".{path.name}.", delete=False) as file:
-        draft = Path(file.name)
-    try:
-        yield draft
-        with draft.open("rb+") as written:
-            os.fsync(written.fileno())
+    if path.is_dir():
+        raise InputError(f"Cannot write {path}, because a folder has that name. Move it away.")
+    with scratch_folder(path.parent) as folder:
+        draft = folder / path.name
+        draft.touch(0o600)
+        try:
+            yield draft
+            flush(draft)
+        except OSError as error:
+            if error.errno and error.filename in (None, str(draft)):
+                error.filename = str(path)
+            raise
         draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
+
+
+def flush(path: Path) -> None:
+    """Some disks say that they are full only now."""
+    with path.open("rb+") as written:
+        os.fsync(written.fileno())

@@ -1,10 +1,12 @@
 """The start and the end that runs, validations and scorings share."""
 
+import signal
+import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from omop_ensemble.files import replacing
+from omop_ensemble.files import flush, owner_only, replacing
 from omop_ensemble.model_file.archive import write_model
 from omop_ensemble.model_file.model import TrainedModel
 from omop_ensemble.reporting.notebook import Reported
@@ -19,6 +21,7 @@ from omop_ensemble.workflows.stages import Stages
 @contextmanager
 def started(kind: str, study_file: StudyFile, places: Places) -> Iterator[Recording]:
     with (
+        owner_only(),
         places.thread_limit(),
         places.open_results() as store,
         recording(store, kind, study_file, places.cdm_label) as record,
@@ -36,15 +39,43 @@ def finish(
     model_path: Path | None = None,
 ) -> Reported:
     """Commits the results with the status `succeeded`. Only then do the files appear."""
-    with ExitStack() as files:
+    with ExitStack() as committing, ExitStack() as files:
         if model and model_path:
             with stage("model file"):
-                write_model(model, files.enter_context(replacing(model_path)))
+                draft = files.enter_context(replacing(model_path))
+                write_model(model, draft)
+                flush(draft)
         with stage("results"):
             record.add(tables)
         record.add(rows.timing_rows(stage.seconds))
         if places.before_commit:
             places.before_commit(record, model)
+        committing.enter_context(_uninterrupted())
         record.commit()
-    with stage("report"):
-        return reported(record.store, record.run_id, places.folder, tables)
+    try:
+        with stage("report"):
+            return reported(record.store, record.run_id, places.folder, tables)
+    except OSError as error:
+        raise OSError(
+            f"Run {record.run_id} is stored, but its report is not: {error.strerror or error}. "
+            "`omop-ensemble report` writes it."
+        ) from error
+
+
+@contextmanager
+def _uninterrupted() -> Iterator[None]:
+    """Ctrl-C waits, so that it cannot part a committed run from its model file."""
+    is_main = threading.current_thread() is threading.main_thread()  # no other thread hears it
+    heard: list[int] = []
+    handlers = {
+        number: signal.signal(number, lambda number, _: heard.append(number))
+        for number in (signal.SIGINT, signal.SIGTERM)
+        if is_main and signal.getsignal(number) is not None
+    }
+    try:
+        yield
+    finally:
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
+        if heard:
+            signal.raise_signal(heard[0])

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from omop_ensemble.db.base import Database
 from omop_ensemble.db.connect import Address, local_path, open_database
-from omop_ensemble.files import output_folder
+from omop_ensemble.files import output_folder, owner_only
 from omop_ensemble.ingest import Loaded, Progress, load_files, write_cdm
 from omop_ensemble.workflows.places import Places
 from omop_ensemble.workflows.stages import Stages, Watcher
@@ -74,14 +74,16 @@ def _target(into: Address, jobs: int | None) -> Iterator[Database]:
     new_file = path if path and not path.exists() else None
     if new_file:
         output_folder(new_file.parent)
-    db = open_database(into, writable=True, threads=places.threads)
-    try:
-        with db, places.thread_limit():
-            yield db
-    except BaseException:
-        if new_file:
-            new_file.unlink(missing_ok=True)
-        raise
+    with owner_only():
+        db = open_database(into, writable=True, threads=places.threads)
+        try:
+            with db, places.thread_limit():
+                yield db
+        except BaseException:
+            if new_file:
+                new_file.unlink(missing_ok=True)
+                Path(f"{new_file}.wal").unlink(missing_ok=True)
+            raise
 
 
 def _by_table(watcher: Watcher) -> Progress:
