@@ -1,7 +1,4 @@
-"""2,000 stratified bootstrap replicates, ours against R's pROC, in CPU time on one core.
-
-Run with `python -m benchmarks.bootstrap_speed`. Needs Rscript with pROC.
-"""
+"""2,000 stratified bootstrap replicates, ours against R's pROC, in CPU time on one core."""
 
 import subprocess
 import time
@@ -10,6 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
+from benchmarks.harness import Row
 from omop_ensemble.data import ModelInfo, Predictions
 from omop_ensemble.evaluate.metrics import Scored
 from omop_ensemble.evaluate.sample import Sample
@@ -28,7 +26,7 @@ for (score in data[-1]) {{
 """
 
 
-def measure(models: int) -> dict[str, float]:
+def measure(models: int) -> Row:
     """Our time includes the replicates of AUPRC and average precision; pROC's does not."""
     random = np.random.default_rng(0)
     labels = (random.random(ENTRIES) < PREVALENCE).astype(np.int8)
@@ -48,15 +46,11 @@ def measure(models: int) -> dict[str, float]:
         ["Rscript", "-e", PROC], input=table.to_csv(index=False), text=True
     )
     theirs = np.loadtxt(printed.splitlines(), ndmin=2)
-    return {
-        "models": models,
-        "ours (s)": np.median(seconds),
-        "pROC (s)": theirs[:, 0].sum(),
-        "ratio": theirs[:, 0].sum() / np.median(seconds),
-        "largest gap in an interval's end": np.abs(theirs[:, 1:] - ours).max(),
-    }
+    gap = f"intervals' ends within {np.abs(theirs[:, 1:] - ours).max():.4f}"
+    return Row(
+        "2,000 bootstrap replicates", "pROC", np.median(seconds), theirs[:, 0].sum(), "20", gap
+    )
 
 
-if __name__ == "__main__":
-    results = pd.DataFrame([measure(models=1), measure(models=18)])
-    print(results.to_string(index=False, float_format="{:.4g}".format))
+def bootstrap():
+    yield measure(models=1)

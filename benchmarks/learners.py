@@ -1,7 +1,4 @@
-"""Our learners against their peers on the same rows, in CPU time on one core.
-
-Run with `python -m benchmarks.learners`, which takes a few minutes. Needs Rscript with glmnet.
-"""
+"""Our learners against their peers on the same rows, in CPU time on one core."""
 
 import subprocess
 import time
@@ -12,30 +9,31 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from joblib import Parallel, delayed
 from scipy.sparse import csr_matrix
-from sklearn.ensemble import AdaBoostClassifier, ExtraTreesClassifier, RandomForestClassifier
+from sklearn.ensemble import AdaBoostClassifier, RandomForestClassifier
 from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import GridSearchCV, ParameterGrid, PredefinedSplit
+from sklearn.naive_bayes import BernoulliNB
 from threadpoolctl import threadpool_limits
 from xgboost import XGBClassifier
 
+from benchmarks.harness import STUDIES, Row, extracted, read_matrix
 from omop_ensemble.data import Floats
-from omop_ensemble.db.connect import open_database
-from omop_ensemble.ingest import write_cdm
 from omop_ensemble.learn.algorithms import algorithm_named
 from omop_ensemble.learn.algorithms.base import Rows
 from omop_ensemble.learn.algorithms.classifier import canonical
 from omop_ensemble.learn.binary import log_loss
-from omop_ensemble.synthetic import generate, load_scenario
-from omop_ensemble.workflows.extract import extract
+from omop_ensemble.study.file import read_study
 
 FOLDS = 5
 PEERS = {
-    "random_forest": lambda: RandomForestClassifier(n_estimators=300, random_state=0),
-    "extra_trees": lambda: ExtraTreesClassifier(n_estimators=300, random_state=0),
+    "random_forest": lambda: RandomForestClassifier(random_state=0),
+    "naive_bayes": BernoulliNB,
     "adaboost": lambda: AdaBoostClassifier(random_state=0),
     "xgboost": lambda: XGBClassifier(n_jobs=1),
 }
+ONE_FIT = {"random_forest": "5", "adaboost": "4", "naive_bayes": "", "xgboost": ""}  # targets
 GLMNET = """
 suppressMessages(library(glmnet))
 folder <- commandArgs(TRUE)[1]
@@ -60,7 +58,7 @@ def one_fit(name: str, params: dict[str, Any], train: Rows, test: Rows) -> dict[
     _warm_up(name, train)
     models = algorithm_named(name).estimator(), PEERS[name]()
     ours, peer = (_timed(_risks, model.set_params(**params), train, test) for model in models)
-    return _compared(f"{name} {params}", "scikit-learn", ours, peer, test)
+    return _compared(f"One fit of {name}", type(models[1]).__name__, ours, peer, test)
 
 
 def lasso_with_cv(train: Rows, test: Rows) -> dict[str, Any]:
@@ -151,33 +149,34 @@ def _compared(work: str, peer: str, ours: Timed, theirs: Timed, test: Rows) -> d
     return {
         "work": work,
         "peer": peer,
-        "ours (s)": ours[0],
-        "peer (s)": theirs[0],
-        "ratio": theirs[0] / ours[0],
+        "ours": ours[0],
+        "theirs": theirs[0],
         "our AUROC": roc_auc_score(test.labels, ours[1]),
-        "peer's AUROC": roc_auc_score(test.labels, theirs[1]),
+        "their AUROC": roc_auc_score(test.labels, theirs[1]),
     }
 
 
-def synthetic_rows(scenario: str, persons: int) -> tuple[Rows, Rows]:
-    """The shipped study's covariates on a synthetic CDM."""
-    with TemporaryDirectory() as folder:
-        cdm = str(Path(folder, "cdm.duckdb"))
-        with open_database(cdm, writable=True) as db:
-            write_cdm(generate(scenario, persons, seed=1).tables, db, complete=True)
-        found = extract(Path(__file__).parents[1] / "studies" / f"{scenario}.yaml", cdm)
-    return split(found.matrix, found.population["label"].to_numpy(np.int8))
+def _mean_row(trials: list[dict[str, Any]], target: str) -> Row:
+    mean = pd.DataFrame(trials).mean(numeric_only=True)
+    accuracy = f"AUROC {mean['our AUROC']:.4f} against {mean['their AUROC']:.4f}"
+    return Row(trials[0]["work"], trials[0]["peer"], mean["ours"], mean["theirs"], target, accuracy)
 
 
-if __name__ == "__main__":
-    large = synthetic_rows("opioid", load_scenario("opioid").paper_persons)
-    small = synthetic_rows("transfusion", load_scenario("transfusion").paper_persons)
-    forest = {"n_estimators": 100, "max_depth": 17}
-    results = [
-        lasso_with_cv(*large),
-        one_fit("random_forest", forest, *large),
-        one_fit("extra_trees", forest, *large),
-        one_fit("adaboost", {"n_estimators": 50}, *large),
-        *(default_grid(name, *small) for name in ("xgboost", "adaboost", "random_forest")),
-    ]
-    print(pd.DataFrame(results).to_string(index=False, float_format="{:.4g}".format))
+def _on_a_split(seed: int, matrix: Any, labels: Any) -> list[dict[str, Any]]:
+    rows = split(matrix, labels, seed)
+    settings = read_study(STUDIES / "opioid.yaml").study.models
+    fits = (one_fit(name, settings[name].params, *rows) for name in ONE_FIT)
+    return [lasso_with_cv(*rows), *fits]
+
+
+def against_libraries():
+    """At the paper's size and with the study's settings; means over five splits."""
+    data = read_matrix(extracted("opioid"))
+    trials = Parallel(2)(delayed(_on_a_split)(seed, *data) for seed in range(5))
+    for of_one, target in zip(zip(*trials, strict=True), ["4", *ONE_FIT.values()], strict=True):
+        yield _mean_row(list(of_one), target)
+
+
+def default_grids():
+    data = read_matrix(extracted("opioid"))
+    yield _mean_row([default_grid("adaboost", *split(*data))], "3")

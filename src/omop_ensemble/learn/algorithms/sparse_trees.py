@@ -16,9 +16,10 @@ from omop_ensemble.learn.algorithms.splits import (
     Members,
     Totals,
     best_edge,
+    looked_up,
     partition,
     purity,
-    stored_totals,
+    walked,
 )
 
 LEAF = -1
@@ -143,6 +144,8 @@ def _search(
     histogram: Floats,
 ) -> tuple[float, int, int]:
     """Tries `max_features` columns drawn without replacement, and more until one can split."""
+    # Taken out once: Numba counts references to an array each time it is read from the tuple.
+    starts, rows, is_flag, slots, bits = data.starts, data.rows, data.is_flag, data.slots, data.bits
     best, best_column, best_at, drawn, varies = NO_SPLIT, 0, 0, 0, False
     while drawn < len(order) and (drawn < growth.max_features or not varies):
         state = _next(state)
@@ -150,8 +153,12 @@ def _search(
         column = order[pick]
         order[pick], order[drawn] = order[drawn], column
         drawn += 1
-        if data.is_flag[column]:
-            side = stored_totals(data, column, members, signed)
+        if is_flag[column]:
+            first, end = starts[column], starts[column + 1]
+            if len(members) < end - first and slots[column] >= 0:
+                side = looked_up(bits, slots[column], members, signed)
+            else:
+                side = walked(rows, first, end, signed)
             found, edge = purity(side, node, growth.min_leaf), 0
             varies |= 0 < side[2] < node[2]
         else:

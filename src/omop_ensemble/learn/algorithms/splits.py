@@ -15,12 +15,11 @@ Members = NDArray[np.uint32]
 Totals = tuple[float, float, float]  # weight, balance and rows
 NO_SPLIT = -1.0
 CLEARLY = 1 + 1e-12  # so that of two equal splits the first wins, whatever the rounding
-_LOOKUP_COST = 3  # of a row, against one step along a column
 
-_inline = kernel(fastmath={"reassoc", "contract"}, inline="always")
+_kernel = kernel(fastmath={"reassoc", "contract"})
 
 
-@_inline
+@_kernel
 def purity(side: Totals, node: Totals, min_leaf: int) -> float:
     """Grows as the two sides' Gini impurity falls."""
     weight, other = side[0], node[0] - side[0]
@@ -29,26 +28,25 @@ def purity(side: Totals, node: Totals, min_leaf: int) -> float:
     return side[1] ** 2 / weight + (node[1] - side[1]) ** 2 / other
 
 
-@_inline
-def _is_looked_up(data: Binned, column: int, members: Members) -> bool:
-    cells = data.starts[column + 1] - data.starts[column]
-    return data.slots[column] >= 0 and len(members) * _LOOKUP_COST < cells
-
-
-@_inline
-def stored_totals(data: Binned, column: int, members: Members, signed: Floats) -> Totals:
-    """Over the node's rows that have a cell in a flag's column."""
+@_kernel
+def looked_up(bits: NDArray[np.uint8], slot: int, members: Members, signed: Floats) -> Totals:
+    """Over the node's rows that have a flag, found row by row."""
     weight, balance, count = 0.0, 0.0, 0.0
-    if _is_looked_up(data, column, members):
-        byte, bit = np.uint32(data.slots[column] >> 3), data.slots[column] & 7
-        for place in range(len(members)):
-            has = (data.bits[members[place], byte] >> bit) & 1
-            own = signed[members[place]] * has
-            weight, balance, count = weight + abs(own), balance + own, count + has
-    else:
-        for cell in range(np.uint64(data.starts[column]), np.uint64(data.starts[column + 1])):
-            own = signed[data.rows[cell]]
-            weight, balance, count = weight + abs(own), balance + own, count + (own != 0)
+    byte, bit = np.uint32(slot >> 3), slot & 7
+    for place in range(len(members)):
+        has = (bits[members[place], byte] >> bit) & 1
+        own = signed[members[place]] * has
+        weight, balance, count = weight + abs(own), balance + own, count + has
+    return weight, balance, count
+
+
+@_kernel
+def walked(rows: Members, first: int, end: int, signed: Floats) -> Totals:
+    """The same, found along the flag's column."""
+    weight, balance, count = 0.0, 0.0, 0.0
+    for cell in range(np.uint64(first), np.uint64(end)):
+        own = signed[rows[cell]]
+        weight, balance, count = weight + abs(own), balance + own, count + (own != 0)
     return weight, balance, count
 
 
@@ -91,7 +89,7 @@ def best_edge(
     return best, best_at
 
 
-@_inline
+@_kernel
 def _fill(
     data: Binned, column: int, members: Members, signed: Floats, node: Totals, histogram: Floats
 ) -> tuple[int, int]:
