@@ -91,7 +91,7 @@ def extracted(scenario: str) -> Path:
 
 
 def read_matrix(folder: Path) -> tuple[Any, Any]:
-    """The sparse matrix and the labels that `extract` wrote. These studies have one entry a person."""
+    """The sparse matrix and the labels that `extract` wrote. One entry a person."""
     import numpy as np
     import pandas as pd
     from scipy.sparse import csr_matrix

@@ -25,6 +25,7 @@ _OWN_TABLES = {
         "study_text": _TEXT,
     },
     "study_file": {"name": _TEXT, "content": _TEXT},
+    "cohorts_file": {"name": _TEXT, "content": _TEXT},
     "version": {"package": _TEXT, "version": _TEXT},
     "timing": {"step": _COUNT, "stage": _TEXT, "seconds": _NUMBER},
     "note": {"step": _COUNT, "note": _TEXT},
