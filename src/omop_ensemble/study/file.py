@@ -23,6 +23,15 @@ Parsed = TypeVar("Parsed", bound=BaseModel)
 
 
 @dataclass(frozen=True)
+class SourceText:
+    """A file's text, with that of the files which it names."""
+
+    name: str
+    text: str
+    linked: Mapping[str, str]
+
+
+@dataclass(frozen=True)
 class StudyFile:
     """A study with its source: `text` and `linked` are enough to read it again anywhere."""
 
@@ -32,6 +41,7 @@ class StudyFile:
     linked: Mapping[str, str]
     outline: Outline
     replaced: Mapping[str | int, tuple[str, Outline]] = field(default_factory=dict)
+    cohorts: SourceText | None = None  # a site's own, behind the sections that are `replaced`
 
     @contextmanager
     def locating(self) -> Iterator[None]:
@@ -42,12 +52,15 @@ class StudyFile:
             faults = [error] if isinstance(error, StudyError) else error.faults
             raise InputError("\n".join(map(self._locate, faults))) from None
 
-    def with_cohorts(self, path: str | Path) -> Self:
+    def with_cohorts(self, file: str | Path | SourceText) -> Self:
         """The study on a site's own target or outcome, from a file that has those sections."""
-        path = Path(path).expanduser()
-        text = read_text(path, MAX_STUDY_BYTES)
-        cohorts, outline, _ = _parse(SiteCohorts, text, str(path), _beside(path))
-        moved = replace(self, replaced=dict.fromkeys(cohorts.sections, (str(path), outline)))
+        source = file if isinstance(file, SourceText) else read_cohorts(file)
+        cohorts, outline, _ = _parse(
+            SiteCohorts, source.text, source.name, source.linked.__getitem__
+        )
+        moved = replace(
+            self, cohorts=source, replaced=dict.fromkeys(cohorts.sections, (source.name, outline))
+        )
         with moved.locating():
             return replace(moved, study=cohorts.applied_to(self.study))
 
@@ -65,6 +78,13 @@ def read_study(path: StudySource) -> StudyFile:
         return path
     path = Path(path).expanduser()
     return parse_study(read_text(path, MAX_STUDY_BYTES), str(path), _beside(path))
+
+
+def read_cohorts(path: str | Path) -> SourceText:
+    path = Path(path).expanduser()
+    text = read_text(path, MAX_STUDY_BYTES)
+    *_, linked = _parse(SiteCohorts, text, str(path), _beside(path))
+    return SourceText(str(path), text, linked)
 
 
 def parse_study(text: str, name: str, read: Callable[[str], str]) -> StudyFile:

@@ -10,6 +10,7 @@ from omop_ensemble.model_file.archive import read_model, write_model
 from omop_ensemble.model_file.combining import combined
 from omop_ensemble.model_file.model import TrainedModel
 from omop_ensemble.model_file.plp import read_plp_model
+from omop_ensemble.study.file import SourceText
 
 ModelSource = str | Path | TrainedModel
 MODEL_FILE = "model.zip"
@@ -19,7 +20,9 @@ _GIVE_COHORTS = (
 )
 
 
-def open_model(source: ModelSource, cohorts: str | Path | None, allow_sql: bool) -> TrainedModel:
+def open_model(
+    source: ModelSource, cohorts: str | Path | SourceText | None, allow_sql: bool
+) -> TrainedModel:
     model = _read(source)
     study_file = model.study_file.with_cohorts(cohorts) if cohorts else model.study_file
     if model.origin.needs_cohorts and len(study_file.replaced) < 2:
