@@ -7,10 +7,14 @@ from xml.etree import ElementTree
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from scipy.stats import rankdata
 
 import omop_ensemble
 from omop_ensemble.reporting.disclosure import ALLOWED, shareable
+from omop_ensemble.reporting.disclosure.cells import Rule
+from omop_ensemble.reporting.disclosure.sizes import size_tables
 from omop_ensemble.reporting.sharing import write_export
 from omop_ensemble.reporting.view import View
 from omop_ensemble.results.result import Result
@@ -106,6 +110,24 @@ def test_nor_from_cohorts_of_other_sizes_and_rates(size, base, seed, tmp_path):
     sets = "feature_sets: {all: {}, none: {min_frequency: 0.9}}\nensembles: {pair: {}}\n"
     result = run_on(hospital(size, seed, base=base, rare=seed), tmp_path, HISTORY, ONE_MODEL, sets)
     assert worked_out(shared_tables(result), result) == {}
+
+
+@given(st.lists(st.tuples(*[st.integers(0, 14)] * 3), min_size=1, max_size=8))
+def test_nor_from_any_attrition(studied, losses):
+    """The first loss is between the cohort and its splits, as a split by date leaves one."""
+    result = studied[0]
+    cases, non_cases, repeats = np.cumsum(losses, axis=0)[::-1].T
+    last = result.attrition.iloc[-1]
+    steps = {
+        "step": range(len(losses)),
+        "rule": "a rule",
+        "entries": last["entries"] + cases + non_cases + repeats,
+        "persons": last["persons"] + cases + non_cases,
+        "cases": last["cases"] + cases,
+    }
+    view = View.of(Result(result.run_id, {**result.tables, "attrition": pd.DataFrame(steps)}))
+    tables = size_tables(view, Rule.for_run(view, 11))
+    assert reader.by_reading(tables) + reader.by_attrition(tables) == []
 
 
 def test_nor_from_a_validation(studied, tmp_path):

@@ -9,7 +9,8 @@ from typing import Any, ClassVar
 import pandas as pd
 
 Spec = dict[str, Any]
-FIGURE_WIDTHS = {False: 440, True: 760}  # outside a page, by whether the figure is wide
+FIGURE_WIDTHS = {False: 480, True: 780}  # outside a page, by whether the figure is wide
+_MARGIN = 24  # room for labels where the viewer has only a wider font
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,7 @@ class Figure:
         # The page says which model is picked; a figure on its own has to.
         picked = [p["value"] for p in self.spec["params"] if self.spec["usermeta"]["one_model"]]
         title = {"text": self.title, "subtitle": picked[:1], "anchor": "start"}
-        spec = self.spec | {"title": title, "width": FIGURE_WIDTHS[self.wide]}
+        spec = self.spec | {"title": title, "width": FIGURE_WIDTHS[self.wide], "padding": _MARGIN}
         return vl_convert.vegalite_to_svg(json.dumps(spec), allowed_base_urls=[])
 
     def save(self, path: str | Path) -> None:

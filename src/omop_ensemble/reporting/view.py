@@ -133,7 +133,7 @@ class View:
 def _stored_study(tables: Tables) -> Study:
     """The study as it ran, on the site's own cohorts where it was given some."""
     linked, own = (
-        dict(tables[name][["name", "content"]].itertuples(index=False)) if name in tables else {}
+        dict(tables[name][["name", "content"]].itertuples(index=False))
         for name in ("study_file", "cohorts_file")
     )
     stored = parse_study(tables["run"]["study_text"].item(), "the stored study", linked.__getitem__)

@@ -28,7 +28,7 @@ BY_MODEL: Spec = {
     "legend": {"columns": 2, "symbolType": "stroke", "symbolStrokeWidth": 3, "labelLimit": 150},
 }
 _CONFIG = {
-    "font": "Helvetica, Arial, sans-serif",
+    "font": "Helvetica, Arial, Liberation Sans, sans-serif",
     "view": {"stroke": None},
     "axis": {
         "labelColor": GREY,
@@ -41,7 +41,13 @@ _CONFIG = {
         "tickColor": PALE,
     },
     "axisQuantitative": {"tickCount": 5},
-    "legend": {"orient": "bottom", "title": None, "labelFontSize": 12, "labelColor": INK},
+    "legend": {
+        "orient": "bottom",
+        "title": None,
+        "columnPadding": 24,
+        "labelFontSize": 12,
+        "labelColor": INK,
+    },
     "text": {"color": INK, "fontSize": 12},
     "aria": False,  # a label on each of thousands of marks would drown a screen reader
 }

@@ -17,7 +17,9 @@ def intervals(view: View, metric: str) -> Figure | None:
     kinds = view.models["is_ensemble"].map(dict(enumerate(_KINDS)).get)
     rows = rows.assign(kind=kinds).reset_index()
     weight = {"expr": "datum.value === picked ? 'bold' : 'normal'"}
-    y = c.categories("model", list(rows["model"]), labelFontWeight=weight, labelLimit=160)
+    y = c.categories(
+        "model", list(rows["model"]), labelFontWeight=weight, labelLimit=160, labelPadding=8
+    )
     colour = c.keyed("kind", _KINDS)
     layers = _estimates(metric.upper(), y, colour)
     spec = c.chart(view, rows, *layers, height=c.ROW * len(rows))

@@ -85,7 +85,7 @@ def selections(view: View) -> Iterator[Figure]:
         end = 2 if criterion == "pnf" else max(2 * cutoff, finite["value"].quantile(0.98), 1e-6)
         width = end / _BINS
         # Closed on the right, as a covariate must lie strictly above the cutoff.
-        starts = (np.ceil(finite["value"] / width) - 1).clip(0, _BINS - 1) * width
+        starts = (np.ceil((finite["value"] / width).round(9)) - 1).clip(0, _BINS - 1) * width
         states = finite["selected"].map(dict(zip((True, False), _SELECTED, strict=True)))
         rows = finite.assign(start=starts, state=states).value_counts(["start", "state"])
         rows = rows.reset_index(name="covariates").assign(
@@ -124,11 +124,11 @@ def agreement(view: View) -> Iterator[Figure]:
             "Of the patients that either gets wrong at its threshold, the share that both do.",
         ),
     }
-    base = list(view.models.index[~view.models["is_ensemble"]])
     for measure, (title, caption) in maps.items():
         rows = view.held_out("agreement")[["model", "other", measure]].dropna()
         if rows.empty:
             continue
+        base = [name for name in view.models.index if name in {*rows["model"], *rows["other"]}]
         x = c.categories("model", base[:-1], labelAngle=-90, labelLimit=130, labelFontSize=11)
         y = c.categories("other", base[1:], labelLimit=130, labelFontSize=11)
         scale = {"domain": [0, 1], "range": _MAP_COLOURS, "clamp": True, "interpolate": "rgb"}

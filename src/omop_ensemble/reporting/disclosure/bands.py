@@ -37,7 +37,7 @@ def band_tables(view: View, rule: Rule) -> dict[str, pd.DataFrame]:
     return {
         "threshold_metric": frozen,
         "net_benefit": grid.assign(split=view.split),
-        "curve": _curves(cuts, everyone).assign(split=view.split),
+        "curve": _curves(view, cuts, everyone).assign(split=view.split),
         "risk_histogram": _histograms(grid, everyone).assign(split=view.split),
         "calibration_bin": _bins(bins, edges, rule).assign(split=view.split),
     }
@@ -61,22 +61,28 @@ def _admitted(view: View, rule: Rule, everyone: tuple[int, int]) -> pd.DataFrame
     cuts = pd.concat([view.frozen_thresholds.assign(source="frozen", turn=0), others])
     cuts = cuts.sort_values("turn", kind="stable")
 
-    # Models that rank alike, as an ensemble of one useful member does, share their cuts.
-    by_ranking: dict[frozenset[Any], Chain] = {}
-    chains = {
-        model: by_ranking.setdefault(
-            frozenset(points[_FLAGGED].itertuples(index=False)),
-            Chain(rule.entries, (0, 0), everyone, zeros=False),
-        )
+    rankings = _rankings(view)
+    chains = {n: Chain(rule.entries, (0, 0), everyone, zeros=False) for n in rankings.unique()}
+    rows = cuts[["model", *_FLAGGED]].itertuples(index=False)
+    return cuts.loc[[chains[rankings[model]].admits(counts) for model, *counts in rows]]
+
+
+def _rankings(view: View) -> "pd.Series[int]":
+    """A number for each model, shared by those that rank patients alike."""
+    numbers: dict[frozenset[Any], int] = {}
+    by_model = {
+        model: numbers.setdefault(frozenset(points[_FLAGGED].itertuples(index=False)), len(numbers))
         for model, points in view.held_out("curve").groupby("model")
     }
-    rows = cuts[["model", *_FLAGGED]].itertuples(index=False)
-    return cuts[[chains[model].admits(counts) for model, *counts in rows]]
+    return pd.Series(by_model, name="ranking").rename_axis("model")
 
 
-def _curves(cuts: pd.DataFrame, everyone: tuple[int, int]) -> pd.DataFrame:
-    ends = cuts[["model"]].assign(**dict(zip(_FLAGGED, everyone, strict=True)))
-    points = pd.concat([cuts, ends]).drop_duplicates(["model", *_FLAGGED])
+def _curves(view: View, cuts: pd.DataFrame, everyone: tuple[int, int]) -> pd.DataFrame:
+    """Models that rank alike get the same points, lest they seem to differ."""
+    rankings = _rankings(view)
+    alike = cuts.join(rankings, on="model")[["ranking", *_FLAGGED]].merge(rankings.reset_index())
+    ends = alike[["model"]].assign(**dict(zip(_FLAGGED, everyone, strict=True)))
+    points = pd.concat([cuts, alike, ends]).drop_duplicates(["model", *_FLAGGED])
     points = points[points[_FLAGGED].sum(axis=1) > 0].sort_values(["model", *_FLAGGED])
     found, false_alarms = (points[column] for column in _FLAGGED)
     return points.assign(

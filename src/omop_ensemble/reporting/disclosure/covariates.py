@@ -13,6 +13,7 @@ _NAMES = ["covariate_id", "covariate_name"]
 # The reader may hold the model file, with its training means. With this many times the minimum,
 # a step in a rounded difference from those means is several patients.
 _SHIFT_FACTOR = 20
+_PNF_STEP = 0.05
 
 
 def training_tables(view: View, rule: Rule) -> dict[str, pd.DataFrame]:
@@ -25,7 +26,9 @@ def training_tables(view: View, rule: Rule) -> dict[str, pd.DataFrame]:
     criteria = sorted(scores["criterion"].unique(), key=lambda name: name != "pnf")
     scores = scores[scores["criterion"].isin(criteria[:1])].astype({"covariate_id": "Int64"})
     scores.loc[~scores["covariate_id"].isin(common["covariate_id"]), [*_NAMES, "value"]] = np.nan
-    scores["value"] = significant(scores["value"], 2)
+    # PNF is rounded up, so that a covariate above a usual cutoff stays above it.
+    steps = np.ceil(scores["value"] / _PNF_STEP) * _PNF_STEP
+    scores["value"] = steps.where(scores["criterion"] == "pnf", significant(scores["value"], 2))
     weights["importance"] = significant(weights["importance"], 2)
     # Sorted anew, or a row's place would tell what its values no longer do.
     return {

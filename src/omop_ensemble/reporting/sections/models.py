@@ -35,9 +35,7 @@ def _selected(view: View) -> Iterator[Table]:
         rows = rows.head(charts.MOST_COVARIATES)
         table = {
             "Covariate": rows["covariate_name"],
-            words.heading(charts.criterion_name(criterion)): rows["value"].map(
-                lambda value: f"{value:#.{2 if view.minimum else 3}g}".rstrip(".")
-            ),
+            words.heading(charts.criterion_name(criterion)): rows["value"].map("{:.3g}".format),
         }
         if not view.minimum:
             table |= {
