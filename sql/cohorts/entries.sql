@@ -1,6 +1,7 @@
 {# One entry per person and day, however many records there are on it. #}
+{% from "macros/dialect.sql" import numbered %}
+{% call numbered("entry_id", "person_id, index_date") %}
 SELECT
-    ROW_NUMBER() OVER (ORDER BY person_id, start_date) AS entry_id,
     person_id,
     start_date AS index_date,
     MAX(end_date) AS end_date,
@@ -8,3 +9,4 @@ SELECT
 FROM {{ records }} r
 WHERE person_id IS NOT NULL AND start_date IS NOT NULL
 GROUP BY person_id, start_date
+{% endcall %}

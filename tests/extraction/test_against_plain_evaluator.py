@@ -125,9 +125,10 @@ def cdm(new_address):
     return store(new_address(), tables)
 
 
-def test_populations_equal_the_plain_evaluator_s(cdm):
+def filled_alike(cdm, seeds):
+    """Holds each seed's population to the plain evaluator's, and counts those with entries."""
     filled = 0
-    for seed in range(50):
+    for seed in seeds:
         study = random_study(Random(seed))
         with selected(cdm, study_from(json.dumps(study))) as selection:
             found = [
@@ -142,4 +143,8 @@ def test_populations_equal_the_plain_evaluator_s(cdm):
         assert found == EVALUATOR.population(study), study
         assert selection.attrition[-1].entries == len(found)
         filled += bool(found)
-    assert filled >= 40
+    return filled
+
+
+def test_populations_equal_the_plain_evaluator_s(cdm):
+    assert filled_alike(cdm, range(50)) >= 40

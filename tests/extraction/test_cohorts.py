@@ -5,7 +5,7 @@ from datetime import datetime, time
 import pyarrow as pa
 import pytest
 
-from omop_ensemble.db.connect import open_database
+from omop_ensemble.db.connect import is_spark, open_database
 from omop_ensemble.errors import InputError
 from tests.support.cdm import day, people, selected, store, study_from, table
 
@@ -57,8 +57,9 @@ def test_upper_case_names_read_as_lower_case(address):
         name.upper(): rows.rename_columns([column.upper() for column in rows.column_names])
         for name, rows in tables(1, 2).items()
     }
-    store(address, shouted, schema="Site CDM")
-    assert labels(address, study(), cdm_schema="site cdm") == [(1, 1), (2, 0)]
+    schema = "Site_CDM" if is_spark(address) else "Site CDM"  # Spark allows no space
+    store(address, shouted, schema=schema)
+    assert labels(address, study(), cdm_schema=schema.lower()) == [(1, 1), (2, 0)]
 
 
 def test_timestamps_count_as_their_date_in_any_time_zone(address, monkeypatch):

@@ -14,7 +14,11 @@ def option(name: str, help_text: str, metavar: str | None = None) -> Any:
 Study = Annotated[Path, typer.Argument(help="The study file.")]
 Cdm = Annotated[
     str,
-    option("cdm", "A Postgres URL, a DuckDB file, or a folder or zip of CSV or Parquet.", "CDM"),
+    option(
+        "cdm",
+        "A Postgres or sc:// URL, a DuckDB file, or a folder or zip of CSV or Parquet.",
+        "CDM",
+    ),
 ]
 Into = Annotated[str, option("into", "A Postgres URL or a DuckDB file.", "CDM")]
 CdmSchema = Annotated[str | None, option("cdm-schema", "The CDM's schema.", "NAME")]
@@ -32,6 +36,10 @@ ResultsSchema = Annotated[
     ),
 ]
 Jobs = Annotated[int | None, option("jobs", "The most threads to use; by default, all cores.", "N")]
+Engine = Annotated[
+    str | None,
+    option("engine", "spark: run the SQL on Spark, over a Parquet folder or a schema.", "NAME"),
+]
 Replace = Annotated[bool, option("replace", "Replace tables that are there already.")]
 
 DEFAULT_OUT = Path("omop-ensemble-out")

@@ -43,6 +43,7 @@ def check(
     cdm: o.Cdm,
     cdm_schema: o.CdmSchema = None,
     vocab_schema: o.VocabSchema = None,
+    engine: o.Engine = None,
     results: o.Results = None,
     results_schema: o.ResultsSchema = None,
     jobs: o.Jobs = None,
@@ -61,6 +62,7 @@ def extract(
     out: o.Out = o.DEFAULT_OUT,
     cdm_schema: o.CdmSchema = None,
     vocab_schema: o.VocabSchema = None,
+    engine: o.Engine = None,
     jobs: o.Jobs = None,
 ) -> None:
     """Write a study's population and covariates as Parquet."""
@@ -87,6 +89,7 @@ def run(
     ] = False,
     cdm_schema: o.CdmSchema = None,
     vocab_schema: o.VocabSchema = None,
+    engine: o.Engine = None,
     results: o.Results = None,
     results_schema: o.ResultsSchema = None,
     jobs: o.Jobs = None,

@@ -37,10 +37,14 @@ class StoredTable:
     columns: Mapping[str, StoredColumn]  # by lower-case name, in stored order
 
 
+Catalog = Mapping[str, Mapping[str, StoredTable]]
+
+
 class Database(ABC):
     """One session. Temporary tables live as long as it does."""
 
     dialect: ClassVar[str]  # as OHDSI's SqlRender names it
+    has_transactions: ClassVar[bool] = True
     label: str  # says where this is, without any password
 
     @abstractmethod
@@ -69,8 +73,8 @@ class Database(ABC):
     def close(self) -> None: ...
 
     @abstractmethod
-    def _stored_columns(self) -> list[tuple[str, str, str, str]]:
-        """The schema, table, name and type of each permanent column, in stored order."""
+    def catalog(self) -> Catalog:
+        """Tables and views by schema (as stored) and lower-case name."""
 
     def __enter__(self) -> Self:
         return self
@@ -109,6 +113,10 @@ class Database(ABC):
     def column_definitions(self, schema: pa.Schema) -> str:
         return ", ".join(f"{self.quote(f.name)} {self.sql_type(f.type)}" for f in schema)
 
+    def create_table(self, table: str, columns: pa.Schema) -> None:
+        """Makes a table of the results schema, unless it is there."""
+        self.execute(f"CREATE TABLE IF NOT EXISTS {table} ({self.column_definitions(columns)})")
+
     def create_temp(self, name: str, select: str) -> None:
         self.execute(f"CREATE TEMPORARY TABLE {name} AS {select}")
         self.analyze(name)
@@ -130,10 +138,14 @@ class Database(ABC):
     def check_temp_allowed(self) -> None:  # noqa: B027 - only a server can forbid it
         """Refuses a session that cannot make temporary tables."""
 
-    def catalog(self) -> dict[str, dict[str, StoredTable]]:
-        """Tables and views by schema (as stored) and lower-case name."""
+    def has_schema(self, name: str) -> bool:
+        sql = f"SELECT 1 FROM pg_catalog.pg_namespace WHERE nspname = {self.literal(name)}"
+        return bool(self.rows(sql))
+
+    def _catalog_from(self, sql: str) -> Catalog:
+        """`sql` gives the schema, table, name and type of each column, in stored order."""
         columns: dict[tuple[str, str], dict[str, StoredColumn]] = {}
-        for schema, table, name, kind in self._stored_columns():
+        for schema, table, name, kind in self.rows(sql):
             stored = StoredColumn(self.quote(name), kind.upper())
             columns.setdefault((schema, table), {})[name.lower()] = stored
         catalog: dict[str, dict[str, StoredTable]] = {}
@@ -145,18 +157,18 @@ class Database(ABC):
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
-        self.execute("BEGIN")
+        self.begin()
         try:
             yield
         except BaseException:
             self.roll_back()
             raise
-        self.execute("COMMIT")
+        self.commit()
 
     @contextmanager
     def scratch(self) -> Iterator[None]:
         """One unchanging view of the data. Whatever is done inside is undone."""
-        self.execute("BEGIN")
+        self.begin()
         try:
             yield
         finally:
@@ -168,6 +180,12 @@ class Database(ABC):
             return bool(self.scalar("SELECT 1"))
         except QueryError:
             return False
+
+    def begin(self) -> None:
+        self.execute("BEGIN")
+
+    def commit(self) -> None:
+        self.execute("COMMIT")
 
     def roll_back(self) -> None:
         # If the connection is lost, so is the transaction; the first error is the one to show.

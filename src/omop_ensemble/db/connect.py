@@ -1,5 +1,6 @@
 """From what the user typed to an open database."""
 
+import re
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -10,6 +11,7 @@ if TYPE_CHECKING:
     from sqlalchemy import URL
 
 Address = str | Path
+RUNNING_SPARK = "spark:"  # the catalog of the Spark session that this process has
 _EXAMPLE = "postgresql://user@host:5432/database"
 
 
@@ -23,10 +25,17 @@ def local_path(address: Address) -> Path | None:
     return None if looks_remote and not Path(text).exists() else Path(text).expanduser()
 
 
+def is_spark(address: Address) -> bool:
+    return address == RUNNING_SPARK or str(address).startswith("sc://")
+
+
 def label_of(address: Address) -> str:
     """Says where `address` is, without a user, password or option."""
     if path := local_path(address):
         return path.name
+    if is_spark(address):
+        server = re.split("[/;?]", str(address).removeprefix("sc://"))[0].rpartition("@")[2]
+        return "Spark" if address == RUNNING_SPARK else f"Spark on {server}"
     url = _postgres_url(str(address))
     return f"{url.database or 'postgres'} on {url.host or 'the default host'}"
 
@@ -35,6 +44,8 @@ def identity_of(address: Address) -> str:
     """The same text whenever the same place is meant, whoever connects."""
     if path := local_path(address):
         return str(path.resolve())
+    if is_spark(address):
+        return label_of(address)
     url = _postgres_url(str(address))
     return repr([url.host or url.query.get("host"), url.port or 5432, url.database])
 
@@ -42,11 +53,19 @@ def identity_of(address: Address) -> str:
 def open_database(
     address: Address, *, writable: bool = False, threads: int | None = None
 ) -> Database:
-    """`address` is a SQLAlchemy URL or the path of a DuckDB file."""
+    """`address` is a SQLAlchemy or Spark Connect URL, or the path of a DuckDB file."""
     if path := local_path(address):
         from omop_ensemble.db.duck import DuckDb
 
         return DuckDb(path, writable=writable, threads=threads)
+    if is_spark(address):
+        from omop_ensemble.db.spark import Spark
+        from omop_ensemble.db.spark_session import own_session, remote_session
+
+        label = label_of(address)
+        if address == RUNNING_SPARK:
+            return Spark(own_session(threads, may_start=False), label)
+        return Spark(remote_session(str(address), label), label)
     from omop_ensemble.db.postgres import Postgres
 
     return Postgres(_postgres_url(str(address)))

@@ -1,9 +1,8 @@
 """DuckDB."""
 
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from functools import cache, cached_property
+from functools import cached_property
 from pathlib import Path
 from threading import Lock
 from typing import Any
@@ -12,7 +11,8 @@ from uuid import uuid4
 import duckdb
 import pyarrow as pa
 
-from omop_ensemble.db.base import Database, bad_value
+from omop_ensemble.db.base import Catalog, Database, bad_value
+from omop_ensemble.db.scratch_space import private_folder
 from omop_ensemble.errors import InputError, QueryError
 
 _BATCH_ROWS = 1_000_000
@@ -43,7 +43,7 @@ class DuckDb(Database):
         self.execute("SET autoinstall_known_extensions = false")
         self.execute("SET autoload_known_extensions = false")
         # The default is beside the file, where we may not write and patient rows must not stay.
-        spill = Path(_private_folder().name, uuid4().hex)
+        spill = Path(private_folder(), uuid4().hex)
         with suppress(QueryError):  # another session on this file is using its own already
             self.execute(f"SET temp_directory = {self.literal(str(spill))}")
         self.execute("SET enable_progress_bar = false")
@@ -101,16 +101,11 @@ class DuckDb(Database):
         for name in list(self._claimed):
             self.release(name)
 
-    def _stored_columns(self) -> list[tuple[str, str, str, str]]:
-        return self.rows(
+    def catalog(self) -> Catalog:
+        return self._catalog_from(
             "SELECT schema_name, table_name, column_name, data_type FROM duckdb_columns() "
             "WHERE database_name = current_database() AND NOT internal ORDER BY column_index"
         )
-
-
-@cache
-def _private_folder() -> tempfile.TemporaryDirectory[str]:
-    return tempfile.TemporaryDirectory(prefix="omop-ensemble-")
 
 
 @contextmanager

@@ -13,7 +13,7 @@ import pyarrow.csv
 from sqlalchemy import URL, NullPool, create_engine
 from sqlalchemy.exc import SQLAlchemyError
 
-from omop_ensemble.db.base import Database, bad_value
+from omop_ensemble.db.base import Catalog, Database, bad_value
 from omop_ensemble.errors import CdmError, InputError, QueryError
 
 T = TypeVar("T")
@@ -26,6 +26,9 @@ _SESSION = {
     "jit": "off",  # compiling takes longer than most of these queries
     "work_mem": "256MB",
     "temp_buffers": "256MB",
+    "idle_session_timeout": "0",  # a run's session holds its lock, idle, while models train
+    "tcp_keepalives_idle": "60",  # so that the locks of a machine that lost power are soon free
+    "tcp_keepalives_interval": "10",
     # Ends our query if we are killed. Old servers, and those on Windows, lack the setting.
     "client_connection_check_interval": "2s",
 }
@@ -123,10 +126,10 @@ class Postgres(Database):
         self._waiter.shutdown()
         self._pooled.invalidate()
 
-    def _stored_columns(self) -> list[tuple[str, str, str, str]]:
+    def catalog(self) -> Catalog:
         # Unlike information_schema, this lists materialised views, and tables that we may not
         # read: those are to be refused, not taken for absent.
-        return self.rows(
+        return self._catalog_from(
             "SELECT n.nspname, c.relname, a.attname, format_type(a.atttypid, NULL) "
             "FROM pg_attribute a JOIN pg_class c ON c.oid = a.attrelid "
             "JOIN pg_namespace n ON n.oid = c.relnamespace "

@@ -72,6 +72,10 @@ class EntriesToScore:
             sql = "SELECT person_id, index_date FROM oe_population ORDER BY row_id"
             yield Population(self.cdm.db.read(sql, ENTRY).to_pandas(date_as_object=False))
 
+    def offer_all(self) -> None:
+        """For an engine that makes the batches itself."""
+        offer_to_covariates(self.cdm, self._funnel.table, in_one_matrix=False)
+
     def _label_if_possible(self) -> bool:
         """Outcomes serve monitoring, so they may be lacking, unless a rule needs prior ones."""
         try:

@@ -1,6 +1,6 @@
 """From a study to its population: concepts, then the cohort, then the population rules."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import pairwise
@@ -18,6 +18,7 @@ from omop_ensemble.extraction.population import (
     label_entries,
     read_population,
 )
+from omop_ensemble.extraction.room import require_room
 from omop_ensemble.study.definition import Study
 
 
@@ -63,23 +64,32 @@ class Selection:
 
 
 def select_population(
-    cdm: Cdm, study: Study, trained_with: Mapping[int, ResolvedSet] | None = None
+    cdm: Cdm,
+    study: Study,
+    trained_with: Mapping[int, ResolvedSet] | None = None,
+    only: Collection[int] | None = None,
 ) -> Selection:
+    """Refuses a population whose covariates, or those in `only`, would not fit in memory."""
     events = Events(cdm, study.events(), trained_with)
     funnel = find_entries(events, study.target, needs_times=study.counts_hours)
     label_entries(events, funnel, study.outcome)  # early, to count the cases that each rule loses
     apply_rules(events, funnel, study.target)
     apply_history_rules(funnel, study.population)
     apply_follow_up_rule(funnel, study.population)
-    population = read_population(cdm, funnel.table)
+    if persons := study.population.sample:
+        name = f"random sample of at most {persons:,} persons"
+        funnel.narrow(name, "population/sample.sql", persons=persons, seed=study.split.seed)
     offer_to_covariates(cdm, funnel.table)
+    require_room(events, study, funnel.steps[-1].entries, only)
+    population = read_population(cdm, funnel.table)
     return Selection(events, population, tuple(funnel.steps), funnel.table)
 
 
-def offer_to_covariates(cdm: Cdm, entries: str) -> None:
+def offer_to_covariates(cdm: Cdm, entries: str, *, in_one_matrix: bool = True) -> None:
     """Makes these entries, without their labels, the rows of the next covariate matrix."""
     cdm.db.drop_temp("oe_population")
-    cdm.db.create_temp("oe_population", cdm.render("population/unlabelled.sql", entries=entries))
+    sql = cdm.render("population/unlabelled.sql", entries=entries, in_one_matrix=in_one_matrix)
+    cdm.db.create_temp("oe_population", sql)
 
 
 def offer_sample(selection: Selection, at_most: int) -> int:

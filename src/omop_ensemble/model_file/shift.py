@@ -1,6 +1,8 @@
 """Watching a model meet new patients: what the site lacks, and what has shifted."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -23,6 +25,23 @@ _SURELY_SEEN = 10  # a covariate that this many entries should have is not absen
 _NAMED = 5
 
 
+@dataclass(frozen=True)
+class Sums:
+    """All that is kept of a batch of entries."""
+
+    moments: Moments
+    bands: Floats
+    risk: float
+
+    @classmethod
+    def of(cls, model: TrainedModel, aligned: csr_array, risks: Floats) -> Self:
+        return cls(Moments.of(aligned), band_counts(risks, _cuts(model)), risks.sum())
+
+
+def _cuts(model: TrainedModel) -> Floats:
+    return np.array(model.origin.risks.cuts if model.origin.risks else ())
+
+
 class Shift:
     """Takes the entries in batches, and keeps only sums."""
 
@@ -31,13 +50,15 @@ class Shift:
         self.model = model
         self._is_extracted = model.covariates["covariate_id"].isin(covariate_ids)
         self._moments = Moments(0, np.zeros((3, len(model.covariates))))
-        self._cuts = np.array(model.origin.risks.cuts if model.origin.risks else ())
-        self._bands, self._risk_sum = np.zeros(len(self._cuts) + 1), 0.0
+        self._bands, self._risk_sum = np.zeros(len(_cuts(model)) + 1), 0.0
 
     def add(self, aligned: csr_array, risks: Floats) -> None:
-        self._moments += Moments.of(aligned)
-        self._bands += band_counts(risks, self._cuts)
-        self._risk_sum += risks.sum()
+        self.include(Sums.of(self.model, aligned, risks))
+
+    def include(self, sums: Sums) -> None:
+        self._moments += sums.moments
+        self._bands += sums.bands
+        self._risk_sum += sums.risk
 
     def tables(self, events: Events) -> dict[str, pd.DataFrame]:
         """Also notes what the site lacks, and refuses a site that lacks too much."""

@@ -1,8 +1,8 @@
 """The life of a run in the results schema: `running`, then all of its results or none."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from secrets import token_hex
 
 import pandas as pd
@@ -20,24 +20,26 @@ class Recording:
     store: Store
     run_id: str
     _is_writing: bool = False
+    _written: set[str] = field(default_factory=set)
 
     def add(self, tables: Tables) -> None:
-        """Nothing that is added is seen before `commit`."""
+        """Nothing that is added is seen before `commit`; on Spark, it counts only from then on."""
         if not self._is_writing:
-            self.store.db.execute("BEGIN")
+            self.store.db.begin()
             self._is_writing = True
         for name, rows in tables.items():
+            self._written.add(name)
             self.store.insert(self.run_id, name, rows)
 
     def commit(self) -> None:
         self.store.end_run(self.run_id, "succeeded")
-        self.store.db.execute("COMMIT")
+        self.store.db.commit()
         self._is_writing = False
 
     def fail(self, cause: str) -> None:
         with suppress(QueryError):  # if the database is gone, the next run marks this one
             if self._is_writing:
-                self.store.db.roll_back()
+                self.store.discard(self.run_id, self._written)
             self.store.end_run(self.run_id, "failed", cause)
 
 
@@ -59,21 +61,26 @@ def recording(store: Store, kind: str, study_file: StudyFile, cdm: str) -> Itera
         "format_version": FORMAT_VERSION,
         "study_text": study_file.text,
     }
-    linked = ({"name": name, "content": text} for name, text in study_file.linked.items())
     packages = ({"package": name, "version": number} for name, number in versions().items())
     store.db.claim("setting up", wait=True)
     with store.db.transaction():
         store.create_missing()
         _fail_abandoned_runs(store)
         store.insert(run.run_id, "run", frame("run", [row]))
-        store.insert(run.run_id, "study_file", frame("study_file", linked))
+        store.insert(run.run_id, "study_file", _texts(study_file.linked))
+        if site := study_file.cohorts:
+            store.insert(run.run_id, "cohorts_file", _texts({"": site.text, **site.linked}))
         store.insert(run.run_id, "version", frame("version", packages))
     store.db.release("setting up")
     try:
         yield run
     except BaseException as error:
-        run.fail(_cause(error))
+        run.fail(cause_of(error))
         raise
+
+
+def _texts(files: Mapping[str, str]) -> pd.DataFrame:
+    return pd.DataFrame(list(files.items()), columns=["name", "content"])
 
 
 def _fail_abandoned_runs(store: Store) -> None:
@@ -84,7 +91,7 @@ def _fail_abandoned_runs(store: Store) -> None:
             store.db.release(run_id)
 
 
-def _cause(error: BaseException) -> str:
+def cause_of(error: BaseException) -> str:
     if isinstance(error, InputError):
         return str(error)
     if isinstance(error, QueryError):

@@ -1,11 +1,13 @@
 """One results schema in one database. Only tables with our prefix are ever touched."""
 
+from collections.abc import Iterable
 from datetime import UTC, datetime
 
 import pandas as pd
 import pyarrow as pa
 
 from omop_ensemble.db.base import Database
+from omop_ensemble.db.spark import Spark
 from omop_ensemble.errors import InputError
 from omop_ensemble.results.schema import FORMAT_VERSION, PREFIX, TABLES, stored_schema
 
@@ -44,14 +46,11 @@ class Store:
 
     def create_missing(self) -> None:
         """Where nothing is missing, a role needs no right to create."""
-        if not self.db.rows(
-            "SELECT 1 FROM pg_catalog.pg_namespace WHERE nspname = " + self.db.literal(self.schema)
-        ):
+        if not self.db.has_schema(self.schema):
             self.db.execute(f"CREATE SCHEMA IF NOT EXISTS {self.db.quote(self.schema)}")
         for name in TABLES:
             if not self.has(name):
-                columns = self.db.column_definitions(stored_schema(name))
-                self.db.execute(f"CREATE TABLE IF NOT EXISTS {self.table(name)} ({columns})")
+                self.db.create_table(self.table(name), stored_schema(name))
         self._found = self.db.catalog()[self.schema]
 
     def insert(self, run_id: str, name: str, rows: pd.DataFrame) -> None:
@@ -60,7 +59,20 @@ class Store:
             run_ids = pa.repeat(run_id, len(table))
             self.db.append(self.table(name), table.add_column(0, "run_id", run_ids))
 
+    def discard(self, run_id: str, names: Iterable[str]) -> None:
+        """Takes back what was inserted into these tables since the transaction began."""
+        self.db.roll_back()
+        if isinstance(self.db, Spark):
+            for name in names:
+                self.db.replace_run(self.table(name), run_id, TABLES[name].empty_table())
+
     def end_run(self, run_id: str, status: str, error: str | None = None) -> None:
+        if isinstance(self.db, Spark):  # its plain tables have no UPDATE
+            row = self.select("run", run_id).query("status == 'running'")
+            if len(row):
+                row = row.assign(status=status, error=error, finished_at=now())
+                self.db.replace_run(self.table("run"), run_id, pa.table(row, schema=TABLES["run"]))
+            return
         text = self.db.literal
         self.db.execute(
             f"UPDATE {self.table('run')} SET status = {text(status)}, error = {text(error)}, "

@@ -1,8 +1,8 @@
 """The study's sections on who is studied and what is predicted."""
 
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, StrictInt, model_validator
 
 from omop_ensemble.study.base import Days, KeyFaultError, OneOrMore, Part, Range
 from omop_ensemble.study.events import SOURCE_KEYS, WINDOW_KEYS, Event, Window
@@ -103,6 +103,8 @@ class PopulationSettings(Part):
     min_time_at_risk: Days | None = None
     """Follow-up is short where the last day at risk less the first is below this; if omitted,
     wherever the time at risk is not wholly observed."""
+    sample: Annotated[StrictInt, Field(ge=1, lt=2**31)] | None = None
+    """The most persons to study, drawn at random with `split.seed`. Scoring ignores it."""
 
     @model_validator(mode="after")
     def _check_companions(self) -> Self:

@@ -1,6 +1,7 @@
 """Where a workflow reads its CDM, and where its results go."""
 
 import hashlib
+import re
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
@@ -13,11 +14,22 @@ from threadpoolctl import threadpool_limits
 
 from omop_ensemble.db.base import Database
 from omop_ensemble.db.cdm import Cdm
-from omop_ensemble.db.connect import Address, identity_of, label_of, local_path, open_database
+from omop_ensemble.db.connect import (
+    RUNNING_SPARK,
+    Address,
+    identity_of,
+    is_spark,
+    label_of,
+    local_path,
+    open_database,
+)
 from omop_ensemble.db.duck import DuckDb
+from omop_ensemble.db.spark import Spark
+from omop_ensemble.db.spark_session import own_session
 from omop_ensemble.errors import InputError
 from omop_ensemble.files import output_folder
 from omop_ensemble.ingest import holds_files, open_files
+from omop_ensemble.ingest.parquet_tables import parquet_tables
 from omop_ensemble.model_file.model import TrainedModel
 from omop_ensemble.results.recording import Recording
 from omop_ensemble.results.store import Store
@@ -36,6 +48,7 @@ class Places:
     results: Address | None = field(default=None, repr=False)
     results_schema: str | None = None
     jobs: int | None = None
+    engine: str | None = None
     # Called in the transaction that commits the results, so that a job can end in it too.
     before_commit: Callable[[Recording, TrainedModel | None], None] | None = None
     notes: list[str] = field(default_factory=list, init=False)  # on the files that were read
@@ -43,6 +56,22 @@ class Places:
     def __post_init__(self) -> None:
         if self.jobs is not None and self.jobs < 1:
             raise InputError("--jobs must be 1 or more.")
+        if self.engine:
+            self._settle_engine(self.engine)
+
+    def _settle_engine(self, engine: str) -> None:
+        if engine.lower() != "spark":
+            raise InputError("--engine can only be spark. Without it, --cdm decides the engine.")
+        path = local_path(self.cdm or "")
+        if is_spark(self.cdm or "") or (path and path.is_dir()):
+            return
+        if not path or path.exists() or not re.fullmatch(r"\w+", str(self.cdm)):
+            raise InputError(
+                "With --engine spark, --cdm must be a folder of Parquet files, an sc:// URL, or "
+                "the name of a schema in the current catalog."
+            )
+        object.__setattr__(self, "cdm_schema", self.cdm_schema or str(self.cdm))
+        object.__setattr__(self, "cdm", RUNNING_SPARK)
 
     @property
     def threads(self) -> int:
@@ -110,7 +139,12 @@ class Places:
     def _cdm_database(self) -> AbstractContextManager[Database]:
         if not self.cdm:
             raise InputError("Say where the CDM is, with --cdm.")
-        if files := self._cdm_files:
+        if (files := self._cdm_files) and self.engine:
+            tables = parquet_tables(files, self.notes.append)
+            spark = Spark(own_session(self.threads, may_start=True), str(files))
+            spark.use_files(tables)
+            return spark
+        if files:
             return open_files(files, self.threads, self.notes.append)
         # DuckDB cannot have one file open both for reading only and for writing.
         path, results = local_path(self.cdm), local_path(self.results_address or "")

@@ -9,11 +9,9 @@ from omop_ensemble.data import Population, Predictions
 from omop_ensemble.db.connect import Address
 from omop_ensemble.errors import InputError
 from omop_ensemble.evaluate import evaluate
-from omop_ensemble.extraction.covariates import extract_covariates
 from omop_ensemble.extraction.scoring import EntriesToScore
 from omop_ensemble.extraction.vocabulary import question_names
 from omop_ensemble.learn.describe import member_table
-from omop_ensemble.learn.explanation import weightiest
 from omop_ensemble.model_file.model import TrainedModel
 from omop_ensemble.model_file.shift import Shift
 from omop_ensemble.results import rows
@@ -23,11 +21,11 @@ from omop_ensemble.results.result import Result
 from omop_ensemble.workflows.finishing import finish, started
 from omop_ensemble.workflows.models import ModelSource, open_model, require_scorable_target
 from omop_ensemble.workflows.places import Places
+from omop_ensemble.workflows.scorer import Scorer
 from omop_ensemble.workflows.stages import Stages, Watcher
 
 BATCH_ENTRIES = 50_000
 MONITORED_ENTRIES = 20_000
-REASONS = 5
 _DATABASE_MEGABYTES = 600
 
 
@@ -70,17 +68,12 @@ def score(
         events, total = entries.events, entries.attrition[-1].entries
 
         with stage("scoring"):
-            for number, batch in enumerate(entries.batches(BATCH_ENTRIES)):
-                stage.watcher.advanced(number * BATCH_ENTRIES, total)
-                covariates = extract_covariates(events, plan, len(batch), predictor.covariate_ids)
-                risks, aligned = (
-                    predictor.predict(covariates, places.threads),
-                    trained.aligned(covariates),
-                )
-                shift.add(aligned, risks.of(best))
-                reasons = weightiest(aligned, trained.covariates, REASONS)
-                record.add(rows.prediction_rows(risks, batch, "score"))
-                record.add(rows.explanation_rows(reasons, batch, best))
+            scorer, done = Scorer(trained, predictor), 0
+            for scored in scorer.batches(entries, BATCH_ENTRIES, places.threads):
+                shift.include(scored.sums)
+                record.add(scored.tables)
+                done += scored.sums.moments.entries
+                stage.watcher.advanced(done, total)
             ledger.drop_superseded()
 
         with stage("monitoring"):

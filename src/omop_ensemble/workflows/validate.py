@@ -44,15 +44,15 @@ def validate(
     trained = open_model(model, cohorts, allow_sql)
     plan, decisions, ids = trained.study_file.study, trained.decisions, trained.covariate_ids
     settings, seed = plan.evaluation, plan.split.seed
+    only = ids if set(settings.subgroups) <= set(DEMOGRAPHICS) else None
     with started("validate", trained.study_file, places) as record:
         with places.open_cdm() as site:
             with stage("cohort"):
-                selection = select_population(site, plan, trained.concept_sets)
+                selection = select_population(site, plan, trained.concept_sets, only)
                 selection.require_entries()
                 population, events = selection.population, selection.events
                 names, cdm_id = question_names(site, plan), places.identify(site)
             with stage("covariates"):
-                only = ids if set(settings.subgroups) <= set(DEMOGRAPHICS) else None
                 covariates = extract_covariates(events, plan, len(population), only)
             with stage("scoring"):
                 predictions, shift = (

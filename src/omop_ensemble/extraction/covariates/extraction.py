@@ -26,32 +26,39 @@ def extract_covariates(
     wanted = None if only is None else np.fromiter(only, np.int64)
     found, blocks, columns, width = [], [], [np.empty(0, np.int64)], 0
     with open_queries(events) as queries:
-        for analysis, concepts in _work(events, study, wanted):
+        for analysis, concepts in to_run(events, study, wanted):
             with blaming(analysis.key):
                 block = read_block(
                     events.cdm.db, analysis, queries.cells(analysis, concepts), n_rows
                 )
-            keys = screened(events, analysis, block.keys)
-            if wanted is not None:
-                keys = keys[keys["covariate_id"].isin(wanted)]
+            keys = kept_keys(events, analysis, block.keys, wanted)
             found.append((analysis, keys))
             blocks.append(block.cells)
             columns.append(width + keys.index.to_numpy())
             width += len(block.keys)
             del block
 
-    ref = _reference(events, found)
-    # Two groups may well ask for the same covariate.
-    _, firsts = np.unique(ref["covariate_id"], return_index=True)
-    matrix = joined(blocks, np.concatenate(columns)[firsts], n_rows)
-    return Covariates(matrix, ref.iloc[firsts].reset_index(drop=True))
+    ref, order = ordered_reference(events, found)
+    return Covariates(joined(blocks, np.concatenate(columns)[order], n_rows), ref)
+
+
+def count_cells(events: Events, study: Study, only: Collection[int] | None, every: int) -> int:
+    """How many cells an extraction would fetch for every n-th entry."""
+    wanted, count = None if only is None else np.fromiter(only, np.int64), 0
+    with open_queries(events) as queries:
+        for analysis, concepts in to_run(events, study, wanted):
+            with blaming(analysis.key):
+                cells = queries.cells(analysis, concepts)
+                sql = f"SELECT COUNT(*) FROM ({cells}) c WHERE row_id % {every} = 0"
+                count += events.cdm.db.scalar(sql)
+    return count
 
 
 def check_covariates(events: Events, study: Study) -> None:
     """Raises the refusals and adds the notes of an extraction, without fetching any cell."""
     found = []
     with open_queries(events) as queries:
-        for analysis, _ in _work(events, study, None):
+        for analysis, _ in to_run(events, study, None):
             with blaming(analysis.key):
                 rows = queries.uncounted(analysis)
                 if not needs_screening(analysis):
@@ -62,7 +69,7 @@ def check_covariates(events: Events, study: Study) -> None:
     _reference(events, found)
 
 
-def _work(
+def to_run(
     events: Events, study: Study, wanted: Integers | None
 ) -> list[tuple[Analysis, Integers | None]]:
     """The analyses to run, each with the concepts that it is limited to."""
@@ -72,6 +79,23 @@ def _work(
         if (concepts is None or len(concepts)) and can_serve(events, analysis):
             work.append((analysis, concepts))
     return work
+
+
+def kept_keys(
+    events: Events, analysis: Analysis, found: pd.DataFrame, wanted: Integers | None
+) -> pd.DataFrame:
+    keys = screened(events, analysis, found)
+    return keys if wanted is None else keys[keys["covariate_id"].isin(wanted)]
+
+
+def ordered_reference(
+    events: Events, found: list[tuple[Analysis, pd.DataFrame]]
+) -> tuple[pd.DataFrame, Integers]:
+    """The covariates in order of id, and the place of each among all the rows of `found`."""
+    ref = _reference(events, found)
+    # Two groups may well ask for the same covariate.
+    _, firsts = np.unique(ref["covariate_id"], return_index=True)
+    return ref.iloc[firsts].reset_index(drop=True), firsts
 
 
 def _reference(events: Events, found: list[tuple[Analysis, pd.DataFrame]]) -> pd.DataFrame:

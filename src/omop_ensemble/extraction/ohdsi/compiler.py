@@ -1,5 +1,6 @@
 """All that we ask of `duckcdm`, the Python port of OHDSI's Circe and SqlRender."""
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -8,6 +9,9 @@ from duckcdm import circe, sqlrender
 from omop_ensemble.errors import CdmError, KeyPath
 
 Unknown = tuple[KeyPath, object, list[str]]
+_EMULATED = (
+    "oetemp00"  # SqlRender puts it before the names of tables that stand in for temporary ones
+)
 
 
 def cohort_sql(definition: dict[str, Any]) -> str:
@@ -46,6 +50,16 @@ def statements(script: str, dialect: str | None) -> list[str]:
     """Settles the script's conditionals and, given a dialect, translates OHDSI SQL into it."""
     try:
         script = sqlrender.render(script)
-        return sqlrender.split_sql(sqlrender.translate(script, dialect) if dialect else script)
+        if dialect:
+            script = sqlrender.translate(script, dialect, session_id=_EMULATED)
+        return sqlrender.split_sql(_with_temp_tables(script) if dialect == "spark" else script)
     except sqlrender.JavaError as error:
         raise CdmError(f"The SQL cannot be read: {error}") from None
+
+
+def _with_temp_tables(script: str) -> str:
+    """For Spark, SqlRender writes permanent Delta tables. We may not, and need not."""
+    created = rf"(?i)CREATE\s+TABLE\s+{_EMULATED}(\w+)\s+USING\s+DELTA"
+    script = re.sub(created, r"CREATE TEMPORARY TABLE \1", script)
+    idle = r"(?i)ANALYZE\s+TABLE\s[^;]*;|-- spark does not support indexes"
+    return re.sub(idle, "", script).replace(_EMULATED, "")

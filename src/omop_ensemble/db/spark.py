@@ -1,0 +1,239 @@
+"""Spark, in this process or through Spark Connect.
+
+Plain Spark has no temporary tables, transactions or locks. Here a temporary table is a view of
+rows that the executors hold, and the statements that change one make a new view.
+"""
+
+import pickle
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from datetime import date
+from functools import cache, partial
+from pathlib import Path
+from typing import Any, TypeVar
+
+import pyarrow as pa
+
+from omop_ensemble.db.base import Catalog, Database, StoredColumn, StoredTable, bad_value
+from omop_ensemble.errors import QueryError
+
+T = TypeVar("T")
+_TYPES = {pa.string(): "STRING", pa.float64(): "DOUBLE"}
+_ROWS_IN_A_PLAN = 10_000  # more are moved to the executors, to spare the driver
+_CREATE = re.compile(r"(?is)CREATE\s+TEMPORARY\s+TABLE\s+(\w+)\s+AS\b(.*)")
+_INSERT = re.compile(r"(?is)(WITH\b.*?)?INSERT\s+INTO\s+(\w+)(?![\w.])\s*(?:\(([\w\s,]+)\))?(.*)")
+_DELETE = re.compile(r"(?is)(?:DELETE\s+FROM|TRUNCATE\s+TABLE)\s+(\w+)(?:\s+WHERE\b(.*))?")
+_BAD_VALUE = re.compile(r"\[(CAST_|CANNOT_PARSE|NUMERIC_VALUE_OUT_OF_RANGE)[^\n]*")
+
+
+class Spark(Database):
+    dialect = "spark"
+    has_transactions = False
+
+    def __init__(self, session: Any, label: str) -> None:
+        self.session, self.label = session, label
+        self._temps: dict[str, Any] = {}
+        self._files: Mapping[str, StoredTable] | None = None
+
+    def use_files(self, tables: Mapping[str, tuple[Path, Sequence[Path]]]) -> None:
+        """Shows Parquet files in place of the catalog. Each table has a folder and files in it."""
+
+        def opened(name: str) -> StoredTable:
+            folder, files = tables[name]
+            paths = ["file:" + re.sub(r"[][*?{}\\]", r"\\\g<0>", str(file)) for file in files]
+            reader = self.session.read.options(basePath=f"file:{folder}", mergeSchema=True)
+            view = self.quote(f"oe_file_{name}")
+            with _explained(f"-- reading the files of {name}"):
+                reader.parquet(*paths).createOrReplaceTempView(view)
+            return self._described(view)
+
+        self._files = _OnDemand({name: partial(opened, name) for name in tables})
+
+    def rows(self, sql: str) -> list[tuple[Any, ...]]:
+        with _explained(sql):
+            return [tuple(row) for row in self.session.sql(sql).collect()]
+
+    def execute(self, sql: str) -> None:
+        if found := _CREATE.fullmatch(sql):
+            self.create_temp(found[1], found[2])
+        elif (found := _INSERT.fullmatch(sql)) and found[2].lower() in self._temps:
+            with_clause, table, columns, select = found.groups("")
+            names = columns.replace(",", " ").split() or self.column_names(table)
+            with _explained(sql):
+                added = self.session.sql(f"{with_clause} {select}").toDF(*names)
+                self._keep(table, self._with_rows(table, added).localCheckpoint())
+        elif (found := _DELETE.fullmatch(sql)) and found[1].lower() in self._temps:
+            table, condition = found.groups("TRUE")
+            self.create_temp(table, f"SELECT * FROM {table} WHERE ({condition}\n) IS NOT TRUE")
+        else:
+            with _explained(sql):
+                self.session.sql(sql)
+
+    def read(self, sql: str, schema: pa.Schema) -> pa.Table:
+        with _explained(sql):
+            rows = self.session.sql(sql).toDF(*schema.names).toArrow()
+        return rows.cast(schema) if len(rows) else schema.empty_table()
+
+    def batches(self, sql: str, schema: pa.Schema) -> Iterator[pa.RecordBatch]:
+        return self.on_executors(
+            sql, lambda part: (batch.rename_columns(schema.names).cast(schema) for batch in part)
+        )
+
+    def on_executors(
+        self, sql: str, work: Callable[[Iterator[pa.RecordBatch]], Iterable[T]]
+    ) -> Iterator[T]:
+        """What `work` makes of each partition. One partition's results come back at a time."""
+
+        def packed(part: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+            return (pa.record_batch({"result": [pickle.dumps(result)]}) for result in work(part))
+
+        with _explained(sql):
+            # Without the checkpoint, partitions would also be worked on one at a time.
+            results = self.session.sql(sql).mapInArrow(packed, "result binary").localCheckpoint()
+            for (result,) in results.toLocalIterator():
+                yield pickle.loads(result)
+
+    def append(self, table: str, rows: pa.Table | pa.RecordBatchReader) -> None:
+        with _explained(f"INSERT INTO {table}"):
+            given = pa.table(rows)
+            added = self.session.createDataFrame(given)
+            if table in self._temps:
+                held = added if len(given) <= _ROWS_IN_A_PLAN else added.localCheckpoint()
+                self._keep(table, self._with_rows(table, held))
+            else:
+                added.coalesce(1).createOrReplaceTempView("oe_appended")
+                self.session.sql(f"INSERT INTO {table} BY NAME SELECT * FROM oe_appended")
+
+    def replace_run(self, table: str, run_id: str, rows: pa.Table) -> None:
+        """In a table from `create_table`, these rows take the place of all that the run has."""
+        with _explained(f"INSERT OVERWRITE {table}"):
+            added = self.session.createDataFrame(rows).coalesce(1)
+            added.createOrReplaceTempView("oe_appended")
+        part = f"PARTITION (run_id = {self.literal(run_id)})"
+        self.execute(f"INSERT OVERWRITE {table} {part} BY NAME SELECT * FROM oe_appended")
+
+    def create_table(self, table: str, columns: pa.Schema) -> None:
+        # A partition is the least that a plain table can replace.
+        definitions = self.column_definitions(columns)
+        self.execute(f"CREATE TABLE IF NOT EXISTS {table} ({definitions}) PARTITIONED BY (run_id)")
+
+    def create_temp(self, name: str, select: str) -> None:
+        with _explained(select):
+            self._keep(name, self.session.sql(select).localCheckpoint())
+
+    def upload_temp(self, name: str, rows: pa.Table) -> None:
+        with _explained(f"CREATE TEMPORARY TABLE {name}"):
+            self._keep(name, self.session.createDataFrame(rows))
+
+    def drop_temp(self, name: str) -> None:
+        if self._temps.pop(name.lower(), None) is not None:
+            self.session.catalog.dropTempView(name)
+
+    def _keep(self, name: str, rows: Any) -> None:
+        rows.createOrReplaceTempView(name)
+        self._temps[name.lower()] = rows
+
+    def _with_rows(self, table: str, added: Any) -> Any:
+        held, given = self._temps[table.lower()], {name.lower() for name in added.columns}
+        values = (
+            f"CAST({self.quote(name) if name.lower() in given else 'NULL'} AS {kind})"
+            for name, kind in held.dtypes
+        )
+        return held.union(added.selectExpr(*values))
+
+    def column_names(self, table: str) -> list[str]:
+        return self.session.table(table).columns
+
+    def quote(self, *names: str) -> str:
+        return ".".join("`" + name.replace("`", "``") + "`" for name in names)
+
+    def literal(self, value: str | float | date | None) -> str:
+        if isinstance(value, str):
+            return "'" + re.sub(r"['\\]", r"\\\g<0>", value.replace("\0", "")) + "'"
+        return super().literal(value)
+
+    def sql_type(self, arrow_type: pa.DataType) -> str:
+        return _TYPES.get(arrow_type) or super().sql_type(arrow_type)
+
+    def catalog(self) -> Catalog:
+        """A site's catalog can hold thousands of tables, so each is described only if asked for."""
+        if self._files is not None:
+            return {"main": self._files}
+        names = [name.strip("`") for (name,) in self.rows("SHOW SCHEMAS")]
+        return _OnDemand({name: partial(self._tables_in, name) for name in names})
+
+    def _tables_in(self, schema: str) -> Mapping[str, StoredTable]:
+        listed = self.rows(f"SHOW TABLES IN {self.quote(schema)}")
+        return _OnDemand(
+            {
+                name.lower(): partial(self._described, self.quote(schema, name))
+                for _, name, is_temporary in listed
+                if not is_temporary
+            }
+        )
+
+    def _described(self, table: str) -> StoredTable:
+        with _explained(f"DESCRIBE {table}"):
+            types = self.session.table(table).dtypes
+        columns = {name.lower(): StoredColumn(self.quote(name), t.upper()) for name, t in types}
+        return StoredTable(table, columns)
+
+    def has_schema(self, name: str) -> bool:
+        return name in self.catalog()
+
+    def begin(self) -> None: ...
+
+    def commit(self) -> None: ...
+
+    def roll_back(self) -> None: ...
+
+    def claim(self, name: str, *, wait: bool = False) -> bool:
+        """With no locks, nothing can be known to be free."""
+        return False
+
+    def release(self, name: str) -> None: ...
+
+    def close(self) -> None:
+        for name in list(self._temps):
+            self.drop_temp(name)
+        if type(self.session).__module__.startswith("pyspark.sql.connect"):
+            self.session.stop()  # without Connect, this would stop every session
+
+
+class _OnDemand(Mapping[str, T]):
+    def __init__(self, makers: Mapping[str, Callable[[], T]]) -> None:
+        self._makers = {name: cache(make) for name, make in makers.items()}
+
+    def __getitem__(self, name: str) -> T:
+        return self._makers[name]()
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._makers
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._makers)
+
+    def __len__(self) -> int:
+        return len(self._makers)
+
+
+@contextmanager
+def _explained(sql: str) -> Iterator[None]:
+    from py4j.protocol import Py4JError
+    from pyspark.errors import PySparkException, PythonException
+
+    try:
+        yield
+    except PythonException as error:
+        if "No module named" in str(error):
+            raise QueryError(
+                "The executors lack a package. Install omop-ensemble[spark] on each.", sql
+            ) from None
+        raise
+    except (PySparkException, Py4JError) as error:
+        if found := _BAD_VALUE.search(str(error)):
+            raise bad_value(found[0]) from None
+        # Py4J's first line only names the call that failed.
+        lines = str(error).strip().splitlines()[: 2 if isinstance(error, Py4JError) else 1]
+        raise QueryError(" ".join(lines), sql) from None
