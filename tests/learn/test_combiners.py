@@ -15,7 +15,12 @@ from omop_ensemble.learn.combiners import (
 )
 from omop_ensemble.learn.diversity import diverse_subset
 from omop_ensemble.learn.selectors import FrequencyFilter, RelevanceFilter
-from omop_ensemble.learn.stacks import BayesianLogisticStack, ForestStack, LogisticStack
+from omop_ensemble.learn.stacks import (
+    BayesianLogisticStack,
+    ForestStack,
+    LogisticStack,
+    ShrunkStack,
+)
 
 COMBINERS = [
     MeanCombiner(),
@@ -24,6 +29,7 @@ COMBINERS = [
     VoteCombiner(),
     LogisticStack(),
     LogisticStack(non_negative=True),
+    ShrunkStack(),
     BayesianLogisticStack(),
     ForestStack(),
 ]
@@ -91,7 +97,26 @@ def test_logistic_stack_is_maximum_likelihood(cohort, non_negative, used):
     )
 
 
-@pytest.mark.parametrize("stack", [LogisticStack(), BayesianLogisticStack()], ids=repr)
+def test_shrunk_stack_goes_from_equal_weights_to_maximum_likelihood(cohort):
+    risks, labels = cohort
+    assert ShrunkStack().fit(risks[:30], labels[:30]).weights_ == pytest.approx(1 / 3, abs=0.2)
+    many = np.tile(risks, (25, 1)), np.tile(labels, 25)
+    likeliest = LogisticStack(non_negative=True).fit(*many).weights_
+    assert likeliest[2] == 0
+    assert ShrunkStack().fit(*many).weights_ == pytest.approx(likeliest, abs=0.01)
+
+
+def test_shrunk_stack_has_the_stated_prior(cohort):
+    risks, labels = cohort[0][:300, :2], cohort[1][:300]
+    stack = ShrunkStack().fit(risks, labels)
+    residuals = labels - stack.predict_proba(risks)[:, 1]
+    assert residuals.sum() == pytest.approx(0, abs=1e-3)
+    assert residuals @ logit(risks) == pytest.approx((stack.weights_ - 0.5) / 0.25**2, abs=1e-3)
+
+
+@pytest.mark.parametrize(
+    "stack", [LogisticStack(), ShrunkStack(), BayesianLogisticStack()], ids=repr
+)
 def test_equal_members_share_a_weight_and_a_constant_gets_none(stack, cohort):
     risks, labels = cohort
     stack.fit(np.column_stack([risks[:, 0], risks[:, 0], np.full(4000, 0.1)]), labels)
