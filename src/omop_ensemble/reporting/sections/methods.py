@@ -124,12 +124,15 @@ def _development(view: View) -> dict[str, str]:
 
 
 def _validation(view: View) -> dict[str, str]:
+    recalibrated = bool((view["metric"]["split"] == "recalibrated").any())
     return {
         "4": f"To validate existing models in other data, for the question: {words.question(view)}",
         "11": "Handled as at development. A covariate that the site lacks counts as absent.",
         "12a": "All entries were used for evaluation. No model was refitted.",
         "12b": "As fitted at development, and stored in the model file.",
         "12c": "As fitted at development. See the section Models.",
+        "12f": "Risks were recalibrated to this site, and judged by cross-fitting." * recalibrated,
+        "24": "See the section Recalibration." * recalibrated,
         "13": "The validation data were not resampled.",
         "16": "The definitions are those of development. The section on this site shows which "
         "covariates it lacks.",

@@ -38,7 +38,7 @@ _ITEMS = (
     ("12c", "Models and tuning", "say why these algorithms"),
     ("12d", "Differences between centres", ""),
     ("12e", "Measures", ""),
-    ("12f", "Updating", "describe any recalibration"),
+    ("12f", "Updating", "describe any further updating"),
     ("12g", "Computing a prediction", ""),
     ("13", "Class imbalance", ""),
     ("14", "Fairness", "say what was done about differences"),
