@@ -11,7 +11,7 @@ import pandas as pd
 from scipy.special import expit, ndtri
 
 from omop_ensemble.data import Floats, ModelInfo, Predictions
-from omop_ensemble.evaluate import decide
+from omop_ensemble.evaluate.decisions import decide
 from omop_ensemble.evaluate.metrics import Scored
 from omop_ensemble.evaluate.sample import Sample
 from omop_ensemble.evaluate.verdict import verdict

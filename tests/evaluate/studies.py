@@ -6,7 +6,8 @@ from scipy.sparse import csr_array
 from scipy.special import expit
 
 from omop_ensemble.data import Covariates, ModelInfo, Population, Predictions
-from omop_ensemble.evaluate import decide, evaluate
+from omop_ensemble.evaluate.decisions import decide
+from omop_ensemble.evaluate.evaluation import evaluate
 from omop_ensemble.study.evaluation import EvaluationSettings
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from pydantic import ValidationError
 
-from omop_ensemble.evaluate import Decisions, decide
+from omop_ensemble.evaluate.decisions import Decisions, decide
 from omop_ensemble.evaluate.thresholds import choose_threshold
 from omop_ensemble.study.evaluation import EvaluationSettings
 from tests.evaluate.studies import evaluated, noisy, only, population, predictions

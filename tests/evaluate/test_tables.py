@@ -9,7 +9,10 @@ from sklearn.metrics import confusion_matrix
 
 from omop_ensemble.data import Predictions
 from omop_ensemble.errors import StudyError
-from omop_ensemble.evaluate import TABLES, check_subgroups, decide, describe
+from omop_ensemble.evaluate.decisions import decide
+from omop_ensemble.evaluate.description import describe
+from omop_ensemble.evaluate.subgroups import check_subgroups
+from omop_ensemble.evaluate.tables import DESCRIPTION_TABLES, EVALUATION_TABLES, TABLES
 from omop_ensemble.study.evaluation import EvaluationSettings
 from tests.evaluate.studies import covariates, evaluated, noisy, only, population, predictions
 
@@ -52,7 +55,7 @@ def tables():
 
 def test_every_declared_column_is_filled(tables):
     given = tables | describe(PEOPLE, KNOWN)
-    assert given.keys() == TABLES.keys()
+    assert given.keys() == (EVALUATION_TABLES | DESCRIPTION_TABLES).keys()
     for name, table in given.items():
         assert list(table) == TABLES[name].names
         assert table.drop(columns="reason", errors="ignore").notna().any().all(), name

@@ -6,7 +6,7 @@ from scipy.sparse import csr_array
 from sklearn.metrics import roc_auc_score
 
 from omop_ensemble.data import ModelInfo, Predictions
-from omop_ensemble.evaluate import decide
+from omop_ensemble.evaluate.decisions import decide
 from omop_ensemble.learn.algorithms import algorithm_named
 from omop_ensemble.learn.algorithms.base import Rows
 from omop_ensemble.study.evaluation import EvaluationSettings

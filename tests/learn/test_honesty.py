@@ -9,7 +9,9 @@ from scipy.sparse import csr_array, hstack
 from sklearn.metrics import roc_auc_score
 
 from omop_ensemble.data import Covariates, Split
-from omop_ensemble.learn import base_models, split_population, train
+from omop_ensemble.learn import base_models
+from omop_ensemble.learn.split import split_population
+from omop_ensemble.learn.training import train
 from omop_ensemble.resources import shipped
 from omop_ensemble.study.file import read_study
 from omop_ensemble.study.learning import Learning

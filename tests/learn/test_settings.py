@@ -3,9 +3,8 @@ import pytest
 from pydantic import ValidationError
 
 from omop_ensemble.errors import StudyError
-from omop_ensemble.learn import check_models
 from omop_ensemble.learn.algorithms.base import Rows
-from omop_ensemble.learn.grid import choose, list_candidates
+from omop_ensemble.learn.grid import check_models, choose, list_candidates
 from omop_ensemble.study.learning import Learning, ModelSettings
 from tests.support.learning import covariates_from
 

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from omop_ensemble.errors import DataError
-from omop_ensemble.learn import split_population
+from omop_ensemble.learn.split import split_population
 from omop_ensemble.study.learning import SplitSettings
 from tests.support.learning import population_of
 

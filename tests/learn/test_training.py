@@ -9,8 +9,9 @@ from sklearn.metrics import roc_auc_score
 
 from omop_ensemble.data import Covariates, ModelInfo, Predictions
 from omop_ensemble.errors import StudyError
-from omop_ensemble.learn import TABLES, train
 from omop_ensemble.learn.ensembles import fit_ensemble
+from omop_ensemble.learn.tables import TABLES
+from omop_ensemble.learn.training import train
 from omop_ensemble.study.learning import Learning
 from tests.support.learning import covariates_from, run, simulate
 

@@ -8,7 +8,8 @@ from scipy.sparse import csr_array
 from scipy.special import expit
 
 from omop_ensemble.data import Covariates, Population, Split
-from omop_ensemble.learn import Trained, split_population, train
+from omop_ensemble.learn.split import split_population
+from omop_ensemble.learn.training import Trained, train
 from omop_ensemble.study.learning import Learning
 
 

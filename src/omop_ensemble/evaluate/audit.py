@@ -5,24 +5,13 @@ The audit only reports: nothing that is fitted or chosen depends on it.
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
 from omop_ensemble.data import Covariates, Floats, Integers, Labels, Population, Split
 from omop_ensemble.evaluate.audit_design import Finding, covariate_timing, eligibility
 from omop_ensemble.evaluate.ranking import auroc
 from omop_ensemble.evaluate.sample_size import required_sample_size
+from omop_ensemble.evaluate.tables import AUDIT_TABLES
 from omop_ensemble.study.definition import Study
-
-_TEXT, _COUNT = pa.string(), pa.int64()
-AUDIT_TABLES = {
-    # `finding` draws on the study file alone and may leave the site; `detail` has the figures.
-    "audit": pa.schema(
-        {"position": _COUNT, "topic": _TEXT, "level": _TEXT, "finding": _TEXT, "detail": _TEXT}
-    ),
-    # How many persons have each number of entries: a small cell is one of few persons.
-    "entries_per_person": pa.schema({"entries": _COUNT, "persons": _COUNT}),
-    "entry_year": pa.schema({"split": _TEXT, "first_year": _COUNT, "last_year": _COUNT}),
-}
 
 SUSPICIOUS_AUROC = 0.85
 SUSPICIOUS_PPV, MARKER_CASES = 0.95, 20

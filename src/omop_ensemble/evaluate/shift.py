@@ -5,37 +5,10 @@ from typing import Self
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 from scipy.sparse import csr_array
 
 from omop_ensemble.data import Floats
 
-_TEXT, _COUNT, _NUMBER = pa.string(), pa.int64(), pa.float64()
-SHIFT_TABLES = {
-    "covariate_shift": pa.schema(
-        {
-            "covariate_id": _COUNT,
-            "covariate_name": _TEXT,
-            "weight": _NUMBER,
-            "is_lacking": pa.bool_(),
-            "entries": _COUNT,
-            "training_prevalence": _NUMBER,
-            "prevalence": _NUMBER,
-            "training_mean": _NUMBER,
-            "mean": _NUMBER,
-            "standardised_difference": _NUMBER,
-        }
-    ),
-    "risk_shift": pa.schema(
-        {
-            "model": _TEXT,
-            "entries": _COUNT,
-            "training_mean_risk": _NUMBER,
-            "mean_risk": _NUMBER,
-            "stability_index": _NUMBER,
-        }
-    ),
-}
 RISK_BANDS = 10
 
 

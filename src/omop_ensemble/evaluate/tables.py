@@ -77,7 +77,25 @@ DESCRIPTION_TABLES = {
     ),
 }
 
-TABLES = EVALUATION_TABLES | DESCRIPTION_TABLES
+AUDIT_TABLES = {
+    # `finding` draws on the study file alone and may leave the site; `detail` has the figures.
+    "audit": _schema("topic level finding detail", "position"),
+    # How many persons have each number of entries: a small cell is one of few persons.
+    "entries_per_person": _schema(counts="entries persons"),
+    "entry_year": _schema("split", "first_year last_year"),
+}
+
+SHIFT_TABLES = {
+    "covariate_shift": _schema(
+        "covariate_name",
+        "covariate_id entries",
+        "weight training_prevalence prevalence training_mean mean standardised_difference",
+        "is_lacking",
+    ),
+    "risk_shift": _schema("model", "entries", "training_mean_risk mean_risk stability_index"),
+}
+
+TABLES = EVALUATION_TABLES | DESCRIPTION_TABLES | AUDIT_TABLES | SHIFT_TABLES
 
 
 def frame(name: str, rows: Iterable[Row] | pd.DataFrame) -> pd.DataFrame:

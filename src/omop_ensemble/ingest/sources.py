@@ -2,7 +2,6 @@
 
 import re
 import shutil
-import tempfile
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -11,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from omop_ensemble.errors import InputError
+from omop_ensemble.files import scratch_folder
 
 MAX_FILES = 100_000
 # CDM tables pack about 5 to 30 times. The ratio is judged only past a harmless size.
@@ -53,7 +53,7 @@ def is_zip(path: Path) -> bool:
 @contextmanager
 def source_files(source: Path) -> Iterator[list[SourceFile]]:
     """A zip is unpacked into a private temporary folder, for as long as this is open."""
-    with tempfile.TemporaryDirectory(prefix="omop-ensemble-") as folder:
+    with scratch_folder() as folder:
         try:
             files = _unpacked(source, Path(folder)) if is_zip(source) else _listed(source)
             for file in files:
@@ -92,7 +92,7 @@ def _unpacked(source: Path, folder: Path) -> list[SourceFile]:
             raise _expands_too_far(source)
         if size > shutil.disk_usage(folder).free:
             raise InputError(
-                f"{source} unpacks to {size / 1e9:.1f} GB, more than is free in {folder.parent}. "
+                f"{source} unpacks to {size / 1e9:.1f} GB, more than the temporary folder has. "
                 "Set TMPDIR to a larger disk, or unpack it and give the folder."
             )
         for number, member in enumerate(members):

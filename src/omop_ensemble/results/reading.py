@@ -5,7 +5,7 @@ import pandas as pd
 from omop_ensemble.errors import InputError, suggest
 from omop_ensemble.results.result import Result
 from omop_ensemble.results.schema import TABLES
-from omop_ensemble.results.store import Store
+from omop_ensemble.results.store import ABANDONED, Store
 
 PATIENT_TABLES = frozenset(name for name, schema in TABLES.items() if "subject_id" in schema.names)
 _RUNS_OFFERED = 10
@@ -14,13 +14,14 @@ _KEYS = ("step", "split", "model", "position", "bin", "threshold", "risk_from", 
 
 
 def stored_runs(store: Store) -> pd.DataFrame:
-    """The table `run`, oldest first."""
+    """The table `run`, oldest first. A killed run shows as failed before the next marks it so."""
     runs = store.select("run").sort_values(["started_at", "run_id"], ignore_index=True)
     if runs.empty:
         raise InputError(
             f"The schema {store.schema} of {store.db.label} holds no run. Give the --out, "
             "--results or --results-schema that the run was given."
         )
+    runs.loc[runs["run_id"].isin(store.abandoned_runs()), ["status", "error"]] = "failed", ABANDONED
     return runs
 
 

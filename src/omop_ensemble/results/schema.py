@@ -2,8 +2,6 @@
 
 import pyarrow as pa
 
-from omop_ensemble.evaluate.audit import AUDIT_TABLES
-from omop_ensemble.evaluate.shift import SHIFT_TABLES
 from omop_ensemble.evaluate.tables import TABLES as EVALUATION_TABLES
 from omop_ensemble.learn.tables import TABLES as LEARNING_TABLES
 
@@ -80,8 +78,6 @@ TABLES: dict[str, pa.Schema] = (
     {name: pa.schema(columns) for name, columns in _OWN_TABLES.items()}
     | EVALUATION_TABLES
     | LEARNING_TABLES
-    | AUDIT_TABLES
-    | SHIFT_TABLES
 )
 
 

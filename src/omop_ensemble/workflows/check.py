@@ -13,7 +13,8 @@ from omop_ensemble.evaluate.sample_size import required_sample_size
 from omop_ensemble.extraction.covariates import check_covariates, extract_covariates
 from omop_ensemble.extraction.domains import DOMAINS
 from omop_ensemble.extraction.selection import offer_sample, select_population
-from omop_ensemble.learn import check_models, split_population
+from omop_ensemble.learn.grid import check_models
+from omop_ensemble.learn.split import split_population
 from omop_ensemble.results.rows import attrition_rows
 from omop_ensemble.study.file import StudySource, read_study
 from omop_ensemble.workflows.places import Places

@@ -4,12 +4,17 @@ from pathlib import Path
 from typing import Any
 
 from omop_ensemble.db.connect import Address
-from omop_ensemble.evaluate import check_subgroups, decide, describe, evaluate
 from omop_ensemble.evaluate.audit import audit
+from omop_ensemble.evaluate.decisions import decide
+from omop_ensemble.evaluate.description import describe
+from omop_ensemble.evaluate.evaluation import evaluate
+from omop_ensemble.evaluate.subgroups import check_subgroups
 from omop_ensemble.extraction.covariates import extract_covariates
 from omop_ensemble.extraction.selection import select_population
 from omop_ensemble.extraction.vocabulary import question_names
-from omop_ensemble.learn import check_models, split_population, train
+from omop_ensemble.learn.grid import check_models
+from omop_ensemble.learn.split import split_population
+from omop_ensemble.learn.training import train
 from omop_ensemble.model_file.model import Origin, learnt_until
 from omop_ensemble.model_file.packing import Seen, pack
 from omop_ensemble.results import rows
