@@ -1,6 +1,7 @@
 """Writing files, so that each is private, and either whole or as it was."""
 
 import os
+import re
 import shutil
 import tempfile
 from collections.abc import Iterator
@@ -18,6 +19,8 @@ _changing_umask = Lock()
 
 def output_folder(path: str | Path) -> Path:
     folder = Path(path).expanduser()
+    if re.match(r"[\w+]{2,}:/", str(path)):  # its password would become a folder's name
+        raise InputError("--out takes a folder. For results in a database, give --results.")
     try:
         folder.mkdir(parents=True, exist_ok=True)
     except FileExistsError:

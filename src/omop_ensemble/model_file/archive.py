@@ -9,7 +9,7 @@ import warnings
 from importlib import import_module
 from pathlib import Path
 from typing import IO, Any
-from zipfile import ZIP_DEFLATED, ZipFile
+from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile
 
 import numpy as np
 import pandas as pd
@@ -23,12 +23,14 @@ from omop_ensemble.extraction.concepts import ResolvedSet
 from omop_ensemble.learn.predictor import Predictor
 from omop_ensemble.model_file.model import COVARIATE_TYPES, Origin, Record, TrainedModel
 from omop_ensemble.study.file import MAX_STUDY_BYTES, parse_study
+from omop_ensemble.study.linked import most_values
 from omop_ensemble.versions import versions
 
 FORMAT_VERSION = 1
 _MANIFEST, _STUDY, _PREDICTOR = "manifest.json", "study.yaml", "predictor.skops"
 _MAX_BYTES = {_MANIFEST: 256 * 2**20, _STUDY: MAX_STUDY_BYTES, _PREDICTOR: 4 * 2**30}
 _MAX_EXPANSION = 200  # for parts above 16 MB; real ones stay below 50
+_MAX_JSON_VALUES = 10_000_000
 _LIBRARY_CLASSES = {
     "collections.OrderedDict",
     "collections.defaultdict",
@@ -99,16 +101,26 @@ def read_model(file: Path | IO[bytes], name: str) -> TrainedModel:
 
 
 def _part(archive: ZipFile, name: str) -> bytes:
-    _refuse_bomb(archive.getinfo(name).file_size, archive.getinfo(name).compress_size, name)
-    return archive.read(name)
-
-
-def _refuse_bomb(size: int, packed: int, name: str) -> None:
+    info = archive.getinfo(name)
+    # The sizes are the file's own claim. Only these methods can be held to it while they unpack.
+    if info.compress_type not in (ZIP_STORED, ZIP_DEFLATED):
+        raise InputError("it was packed again by another program. Use the file as it was written.")
+    size, packed = info.file_size, min(info.compress_size, archive.start_dir)
     if size > min(_MAX_BYTES[name], max(2**24, _MAX_EXPANSION * packed)):
         raise InputError(f"its {name} would unpack to {size // 2**20:,} MB, beyond the limits.")
+    with archive.open(info) as part:
+        return part.read(size + 1)
+
+
+def _refuse_many_values(text: bytes, name: str) -> None:
+    if most_values(text.decode()) > _MAX_JSON_VALUES:
+        raise InputError(
+            f"its {name} has more than {_MAX_JSON_VALUES:,} values, beyond the limits."
+        )
 
 
 def _manifest(text: bytes) -> _Manifest:
+    _refuse_many_values(text, _MANIFEST)
     content = json.loads(text)
     if content["format_version"] > FORMAT_VERSION:
         raise InputError(
@@ -120,8 +132,11 @@ def _manifest(text: bytes) -> _Manifest:
 
 def _predictor(data: bytes) -> Predictor:
     with ZipFile(io.BytesIO(data)) as inner:
-        if sum(part.file_size for part in inner.infolist()) > len(data):  # we never compress it
+        parts = inner.infolist()
+        is_compressed = any(part.compress_type != ZIP_STORED for part in parts)  # never by us
+        if is_compressed or sum(part.file_size for part in parts) > len(data):
             raise InputError(f"its {_PREDICTOR} would unpack beyond the limits.")
+        _refuse_many_values(inner.read("schema.json"), _PREDICTOR)
     asked = skops.io.get_untrusted_types(data=data)
     if foreign := [name for name in asked if not _is_trusted(name)]:
         raise InputError(f"it asks for {', '.join(foreign[:5])}, which no model of ours needs.")

@@ -3,14 +3,18 @@
 import csv
 import io
 import json
+import math
 import re
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from omop_ensemble.study.linked import LinkedText
+from omop_ensemble.study.linked import NOT_TEXT, LinkedText, most_values
 
 MAX_CONCEPT_ID = 2**52  # leaves room for the three digits that a covariate's id appends
+MAX_JSON_VALUES = 2_000_000  # ATLAS writes 15 for each concept
+MAX_LINES = 500_000
 
 # The headings of the CDM, of Athena's search results and of ATLAS's exports, as bare letters.
 _HEADINGS = {
@@ -46,13 +50,36 @@ def concept_reference(given: object) -> int | str:
     raise ValueError(f"'{text[:60]}' is neither a concept id nor VOCABULARY:code.")
 
 
+def _number(text: str) -> float:
+    number = float(text)
+    if not math.isfinite(number):
+        raise ValueError(f"{text[:60]} is not a finite number")
+    return int(number) if number.is_integer() and abs(number) < 2**53 else number
+
+
+def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    content = dict(pairs)
+    if len(content) < len(pairs):
+        [(key, _)] = Counter(key for key, _ in pairs).most_common(1)
+        raise ValueError(f"the key '{key[:60]}' is repeated")
+    for key, value in pairs:
+        if found := NOT_TEXT.search(key + value if isinstance(value, str) else key):
+            raise ValueError(f"{found[0]!a} is not a character of text")
+    return content
+
+
+_DECODER = json.JSONDecoder(parse_float=_number, parse_constant=_number, object_pairs_hook=_object)
+
+
 def parse_json(file: LinkedText) -> Any:
     """ATLAS's JSON, taken out of the `expression` envelope that its WebAPI adds."""
+    if most_values(file.text) > MAX_JSON_VALUES:
+        raise ValueError(f"{file.name} has more than {MAX_JSON_VALUES:,} values.")
     try:
-        content = json.loads(file.text)
+        content = _DECODER.decode(file.text)
         if isinstance(content, dict) and "expression" in content:
             content = content["expression"]
-            return json.loads(content) if isinstance(content, str) else content
+            return _DECODER.decode(content) if isinstance(content, str) else content
     except ValueError as error:
         raise ValueError(f"{file.name} is not valid JSON: {error}.") from None
     except RecursionError:
@@ -102,12 +129,14 @@ def _flag(given: object, default: bool) -> bool:
     if given is None or given == "":
         return default
     if str(given).lower() not in _FLAGS:
-        raise ValueError(f"'{given}' is neither true nor false.")
+        raise ValueError(f"'{str(given)[:60]}' is neither true nor false.")
     return _FLAGS[str(given).lower()]
 
 
 def _labelled_rows(file: LinkedText) -> Iterator[tuple[int, dict[str, str]]]:
     """The rows under the header, whichever separator shows one; else a bare list of concepts."""
+    if file.text.count("\n") > MAX_LINES:
+        raise ValueError(f"{file.name} has more than {MAX_LINES:,} lines.")
     readings = [_rows(file, separator) for separator in ",;\t|"]
     headers = [
         (len(columns), -place, rows, columns)
@@ -116,12 +145,12 @@ def _labelled_rows(file: LinkedText) -> Iterator[tuple[int, dict[str, str]]]:
         if (columns := _known_columns(cells))
     ]
     if not headers:
-        if any(len(cells) > 1 for _, cells in readings[0]) or "\0" in file.text:
+        if any(any(cells[1:]) for _, cells in readings[0]) or "\0" in file.text:
             raise ValueError(
                 f"{file.name} must be UTF-8 text with a column concept_id, "
                 "or the columns vocabulary_id and concept_code."
             )
-        yield from ((line, {"id": cells[0]}) for line, cells in readings[0])
+        yield from ((line, {"id": cells[0].rstrip(";")}) for line, cells in readings[0])
         return
     _, place, rows, columns = max(headers, key=lambda header: header[:2])
     for line, cells in rows[1 - place :]:
@@ -134,7 +163,12 @@ def _rows(file: LinkedText, separator: str) -> list[tuple[int, list[str]]]:
         rows = [(reader.line_num, [cell.strip() for cell in cells]) for cells in reader]
     except csv.Error as error:
         raise ValueError(f"{file.name}, line {reader.line_num}: {error}.") from None
-    return [(line, cells) for line, cells in rows if any(cells)]
+    return [(line, cells) for line, cells in rows if any(cells) and not _is_remark(cells)]
+
+
+def _is_remark(cells: list[str]) -> bool:
+    # With more cells, # may head a column of row numbers, or start a concept's name.
+    return cells[0].startswith(("# ", "```", "sep=")) and not any(cells[1:])
 
 
 def _known_columns(cells: list[str]) -> dict[str, int]:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from omop_ensemble.db.base import Database
 from omop_ensemble.db.connect import Address, local_path, open_database
+from omop_ensemble.errors import InputError
 from omop_ensemble.files import output_folder, owner_only
 from omop_ensemble.ingest import Loaded, Progress, load_files, write_cdm
 from omop_ensemble.workflows.places import Places
@@ -70,6 +71,8 @@ def synth(
 @contextmanager
 def _target(into: Address, jobs: int | None) -> Iterator[Database]:
     """A DuckDB file that was not there before a failure is not there after it."""
+    if not into:
+        raise InputError("Say where the CDM is to go, with --into.")
     places, path = Places(jobs=jobs), local_path(into)
     new_file = path if path and not path.exists() else None
     if new_file:

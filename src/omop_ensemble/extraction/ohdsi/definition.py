@@ -1,5 +1,6 @@
 """Checks an ATLAS cohort definition. OHDSI's compiler takes many faults in silence."""
 
+import re
 from collections.abc import Iterator
 from datetime import date
 from typing import Any
@@ -10,8 +11,21 @@ from omop_ensemble.study.concept_lists import parse_json
 from omop_ensemble.study.linked import LinkedText
 
 MAX_DEPTH = 100
+_MAX_MESSAGE = 1000
 _LIMITS = ["First", "Last", "All"]
-_GROUPS = ["ALL", "ANY", "AT_LEAST", "AT_MOST"]
+_CHOICES = {
+    "Type": ["ALL", "ANY", "AT_LEAST", "AT_MOST"],
+    "DateField": ["StartDate", "EndDate"],
+    "Op": [
+        *("lt", "lte", "eq", "!eq", "gt", "gte", "bt", "!bt"),
+        *("startsWith", "endsWith", "contains", "!startsWith", "!endsWith", "!contains"),
+    ],
+}
+# The compiler would cut off a fraction, and take an empty text for 0.
+_WHOLE_NUMBERS = {
+    *("Days", "PriorDays", "PostDays", "Count", "Offset", "EraPad", "GapDays"),
+    *("CONCEPT_ID", "id"),
+}
 _REQUIRED = {
     "PrimaryCriteria": ("CriteriaList", "ObservationWindow"),
     "Occurrence": ("Type", "Count"),
@@ -30,8 +44,13 @@ def read_definition(file: LinkedText) -> dict[str, Any]:
         raise CdmError(str(error)) from None
     if not isinstance(definition, dict) or "PrimaryCriteria" not in definition:
         raise CdmError(f"{file.name} is not an ATLAS cohort definition: it lacks PrimaryCriteria.")
-    for key, fault in _faults(definition):
-        raise CdmError(f"{file.name}, at {spelled(key)}: {fault}")
+    try:
+        faults = (f", at {spelled(key)}: {fault}" for key, fault in _faults(definition))
+        fault = next(faults, None)
+    except CdmError as error:
+        fault = f": {error}"
+    if fault:
+        raise CdmError(file.name + fault[:_MAX_MESSAGE])
     return definition
 
 
@@ -65,12 +84,16 @@ def _lack(key: KeyPath, value: Any) -> str | None:
     if not isinstance(value, dict):
         return None
     required = _REQUIRED.get(str(key[-1]), ())
-    if "Criteria" in value:
+    if "CONCEPT_ID" in value:
+        required = ("CONCEPT_ID",)
+    elif "Criteria" in value:
         required = ("Criteria", "StartWindow", "Occurrence")
     elif "Op" in value:
         needs_extent = str(value["Op"]).endswith("bt")
         required = ("Text",) if "Text" in value else ("Value", "Extent")[: 1 + needs_extent]
-    return next((f"{name} is required." for name in required if value.get(name) is None), None)
+    return next(
+        (f"{name} is required." for name in required if value.get(name) in (None, "")), None
+    )
 
 
 def _bad_value(key: KeyPath, value: Any, concept_sets: list[str]) -> str | None:
@@ -79,10 +102,15 @@ def _bad_value(key: KeyPath, value: Any, concept_sets: list[str]) -> str | None:
         return f"concept set {value} is not defined."
     if name == "Coeff" and str(value) not in {"1", "-1"}:
         return "must be 1 or -1."
-    if name == "Type" and parent != "Occurrence":
-        choices = _LIMITS if parent.endswith("Limit") else _GROUPS
-        if str(value).lower() not in map(str.lower, choices):
-            return f"'{value}' is not a valid choice. {suggest(value, choices)}"
+    if name in _WHOLE_NUMBERS and not re.fullmatch(r"-?[0-9]+", str(value)):
+        is_open_end = (name, value) == ("Days", "")
+        return None if is_open_end else "must be a whole number."
+    if (parent, name) == ("Occurrence", "Type"):
+        known = str(value) in {"0", "1", "2"}
+        return None if known else "must be 0 (exactly), 1 (at most) or 2 (at least)."
+    choices = _LIMITS if parent.endswith("Limit") else _CHOICES.get(name)
+    if choices and str(value).lower() not in map(str.lower, choices):
+        return f"'{value}' is not a valid choice. {suggest(value, choices)}"
     if name in {"Value", "Extent"} and parent.endswith("Date"):
         try:
             date.fromisoformat(str(value))
