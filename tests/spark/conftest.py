@@ -18,22 +18,17 @@ QUICK = {
     "spark.sql.autoBroadcastJoinThreshold": "-1",
     "spark.sql.constraintPropagation.enabled": "false",
     "spark.sql.ui.explainMode": "simple",
-    "spark.sql.maxPlanStringLength": "100",
     "spark.sql.leafNodeDefaultParallelism": "1",
 }
 
 
-@pytest.fixture(scope="session")
 def free_port():
-    def find():
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            return probe.getsockname()[1]
-
-    return find
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
 
 
 @pytest.fixture(scope="session")
-def spark(free_port):
+def spark():
     """It also serves Spark Connect, on loopback."""
     if not shutil.which("java"):
         unavailable("Java is not installed")

@@ -30,7 +30,7 @@ outcome: {table: cohort, id: 2, days: [1, 1]}
 population: {prior_outcome: keep, sample: 3000}
 covariates:
   demographics: {person: [age]}
-  laboratory: {values: [measurement], days: [-1, -1]}
+  laboratory: {measurement_values: last, days: [-1, -1]}
 split: {folds: 2}
 models: {xgboost: {params: {n_estimators: 20, max_depth: 2, learning_rate: 0.3}}}
 ensembles: {}

@@ -193,6 +193,16 @@ class Database(ABC):
             self.execute("ROLLBACK")
 
 
+class OutageError(QueryError):
+    """The connection, the disk or the memory failed, so the statement is not worth showing."""
+
+    def __init__(self, cause: str) -> None:
+        super().__init__(cause, "")
+
+    def __str__(self) -> str:
+        return f"{self.cause.rstrip('.')}. Earlier results are unharmed."
+
+
 def bad_value(cause: str) -> CdmError:
     """A stored value did not fit its column's type. The value itself may be a patient's."""
     masked = re.sub(r"""["'].*["']|-?\b\d[\d.:e+-]*""", "…", cause.splitlines()[0])

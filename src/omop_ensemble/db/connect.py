@@ -84,6 +84,6 @@ def _postgres_url(text: str) -> "URL":
             f"'{url.get_backend_name()}' is not a supported database. "
             f"Give a DuckDB file or a URL such as {_EXAMPLE}."
         )
-    if "@" in f"{url.host}{url.database}":
-        raise InputError("The URL holds more than one @. In a password, write it as %40.")
+    if text.count("@") > 1:  # part of the password would be taken for the host, and shown
+        raise InputError("The URL holds more than one @. In a name or password, write it as %40.")
     return url

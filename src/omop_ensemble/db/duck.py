@@ -1,5 +1,6 @@
 """DuckDB."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import cached_property
@@ -11,11 +12,12 @@ from uuid import uuid4
 import duckdb
 import pyarrow as pa
 
-from omop_ensemble.db.base import Catalog, Database, bad_value
+from omop_ensemble.db.base import Catalog, Database, OutageError, bad_value
 from omop_ensemble.db.scratch_space import private_folder
 from omop_ensemble.errors import InputError, QueryError
 
 _BATCH_ROWS = 1_000_000
+_OUTAGE = re.compile(r"Could not (write|fsync|truncate).*|Out of Memory Error.*")
 _LOCKS: dict[str, Lock] = {}
 
 
@@ -32,9 +34,12 @@ class DuckDb(Database):
         is_new = bool(path and not path.exists())
         try:
             self.connection = duckdb.connect(
-                str(path or ":memory:"), read_only=bool(path) and not writable
+                _target(path) if path else ":memory:", read_only=bool(path) and not writable
             )
         except duckdb.Error as error:
+            if path and is_new and (outage := _OUTAGE.search(str(error))):
+                path.unlink(missing_ok=True)  # half a header would stop every later run
+                raise OutageError(outage[0]) from None
             raise InputError(_why_not_opened(self.label, str(error))) from None
         if path and is_new:
             path.chmod(0o600)
@@ -116,15 +121,31 @@ def _explained(sql: str) -> Iterator[None]:
         raise bad_value(str(error)) from None
     except duckdb.InterruptException:
         raise KeyboardInterrupt from None
+    except RuntimeError as error:
+        if "interrupted" in str(error):  # this is how Ctrl-C comes out of a query
+            raise KeyboardInterrupt from None
+        raise
     except (duckdb.Error, OSError) as error:
+        if outage := _OUTAGE.search(str(error)):
+            raise OutageError(outage[0]) from None
         # An error in the middle of a stream arrives through Arrow, as an OSError.
         if "Conversion Error" in str(error):
             raise bad_value(str(error)) from None
         raise QueryError(str(error).splitlines()[0], sql) from None
 
 
+def _target(path: Path) -> str:
+    # Unless told the format, DuckDB opens a .csv in memory, where all that we write would be lost,
+    # and downloads an extension for SQLite. If told, it cannot share the user's own connection.
+    return str(path) if path.suffix == ".duckdb" else f"duckdb:{path}"
+
+
 def _why_not_opened(path: str, cause: str) -> str:
-    if "lock" in cause.lower() or "different configuration" in cause:
+    if Path(path).is_dir():
+        return f"{path} is a folder. Name a DuckDB file, such as {Path(path, 'cdm.duckdb')}."
+    if "not a valid DuckDB" in cause:
+        return f"{path} is not a DuckDB file. To read CSV or Parquet files, give their folder."
+    if "set lock" in cause or "already" in cause or "different configuration" in cause:
         return (
             f"{path} is in use, and DuckDB lets only one writer open a file. "
             "Wait for the other run or close the other connection."

@@ -13,7 +13,7 @@ import pyarrow.csv
 from sqlalchemy import URL, NullPool, create_engine
 from sqlalchemy.exc import SQLAlchemyError
 
-from omop_ensemble.db.base import Catalog, Database, bad_value
+from omop_ensemble.db.base import Catalog, Database, OutageError, bad_value
 from omop_ensemble.errors import CdmError, InputError, QueryError
 
 T = TypeVar("T")
@@ -161,6 +161,10 @@ class Postgres(Database):
                 f"Postgres says: {cause}. To read a CDM, ask for USAGE on its schemas and SELECT "
                 "on their tables; to write results or load data, for CREATE."
             )
+        if self.connection.closed:
+            return OutageError(f"The connection to {self.label} was lost")
+        if (error.pgcode or "").startswith(("53", "57", "58")):  # resources, operator, system
+            return OutageError(f"Postgres says: {cause}")
         return QueryError(cause, sql)
 
 

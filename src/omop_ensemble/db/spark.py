@@ -16,6 +16,7 @@ from typing import Any, TypeVar
 import pyarrow as pa
 
 from omop_ensemble.db.base import Catalog, Database, StoredColumn, StoredTable, bad_value
+from omop_ensemble.db.spark_session import checkpointed, end_session
 from omop_ensemble.errors import QueryError
 
 T = TypeVar("T")
@@ -24,6 +25,7 @@ _ROWS_IN_A_PLAN = 10_000  # more are moved to the executors, to spare the driver
 _CREATE = re.compile(r"(?is)CREATE\s+TEMPORARY\s+TABLE\s+(\w+)\s+AS\b(.*)")
 _INSERT = re.compile(r"(?is)(WITH\b.*?)?INSERT\s+INTO\s+(\w+)(?![\w.])\s*(?:\(([\w\s,]+)\))?(.*)")
 _DELETE = re.compile(r"(?is)(?:DELETE\s+FROM|TRUNCATE\s+TABLE)\s+(\w+)(?:\s+WHERE\b(.*))?")
+_DROP = re.compile(r"(?i)DROP\s+TABLE\s+(?:IF\s+EXISTS\s+)?(\w+)")
 _BAD_VALUE = re.compile(r"\[(CAST_|CANNOT_PARSE|NUMERIC_VALUE_OUT_OF_RANGE)[^\n]*")
 
 
@@ -62,10 +64,12 @@ class Spark(Database):
             names = columns.replace(",", " ").split() or self.column_names(table)
             with _explained(sql):
                 added = self.session.sql(f"{with_clause} {select}").toDF(*names)
-                self._keep(table, self._with_rows(table, added).localCheckpoint())
+                self._keep(table, checkpointed(self._with_rows(table, added)))
         elif (found := _DELETE.fullmatch(sql)) and found[1].lower() in self._temps:
             table, condition = found.groups("TRUE")
             self.create_temp(table, f"SELECT * FROM {table} WHERE ({condition}\n) IS NOT TRUE")
+        elif found := _DROP.fullmatch(sql):
+            self.drop_temp(found[1])
         else:
             with _explained(sql):
                 self.session.sql(sql)
@@ -90,16 +94,16 @@ class Spark(Database):
 
         with _explained(sql):
             # Without the checkpoint, partitions would also be worked on one at a time.
-            results = self.session.sql(sql).mapInArrow(packed, "result binary").localCheckpoint()
+            results = checkpointed(self.session.sql(sql).mapInArrow(packed, "result binary"))
             for (result,) in results.toLocalIterator():
                 yield pickle.loads(result)
 
     def append(self, table: str, rows: pa.Table | pa.RecordBatchReader) -> None:
         with _explained(f"INSERT INTO {table}"):
             given = pa.table(rows)
-            added = self.session.createDataFrame(given)
+            added = self._uploaded(given)
             if table in self._temps:
-                held = added if len(given) <= _ROWS_IN_A_PLAN else added.localCheckpoint()
+                held = added if len(given) <= _ROWS_IN_A_PLAN else checkpointed(added)
                 self._keep(table, self._with_rows(table, held))
             else:
                 added.coalesce(1).createOrReplaceTempView("oe_appended")
@@ -108,7 +112,7 @@ class Spark(Database):
     def replace_run(self, table: str, run_id: str, rows: pa.Table) -> None:
         """In a table from `create_table`, these rows take the place of all that the run has."""
         with _explained(f"INSERT OVERWRITE {table}"):
-            added = self.session.createDataFrame(rows).coalesce(1)
+            added = self._uploaded(rows).coalesce(1)
             added.createOrReplaceTempView("oe_appended")
         part = f"PARTITION (run_id = {self.literal(run_id)})"
         self.execute(f"INSERT OVERWRITE {table} {part} BY NAME SELECT * FROM oe_appended")
@@ -120,15 +124,21 @@ class Spark(Database):
 
     def create_temp(self, name: str, select: str) -> None:
         with _explained(select):
-            self._keep(name, self.session.sql(select).localCheckpoint())
+            self._keep(name, checkpointed(self.session.sql(select)))
 
     def upload_temp(self, name: str, rows: pa.Table) -> None:
         with _explained(f"CREATE TEMPORARY TABLE {name}"):
-            self._keep(name, self.session.createDataFrame(rows))
+            self._keep(name, self._uploaded(rows))
 
     def drop_temp(self, name: str) -> None:
         if self._temps.pop(name.lower(), None) is not None:
             self.session.catalog.dropTempView(name)
+
+    def _uploaded(self, rows: pa.Table) -> Any:
+        if not len(rows):  # Connect takes no types from an empty table
+            nulls = (f"CAST(NULL AS {self.sql_type(f.type)})" for f in rows.schema)
+            return self.session.sql(f"SELECT {', '.join(nulls)} LIMIT 0").toDF(*rows.schema.names)
+        return self.session.createDataFrame(rows)
 
     def _keep(self, name: str, rows: Any) -> None:
         rows.createOrReplaceTempView(name)
@@ -195,10 +205,8 @@ class Spark(Database):
     def release(self, name: str) -> None: ...
 
     def close(self) -> None:
-        for name in list(self._temps):
-            self.drop_temp(name)
-        if type(self.session).__module__.startswith("pyspark.sql.connect"):
-            self.session.stop()  # without Connect, this would stop every session
+        self._temps.clear()  # Spark frees the rows that nothing refers to
+        end_session(self.session)
 
 
 class _OnDemand(Mapping[str, T]):

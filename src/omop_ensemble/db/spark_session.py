@@ -4,6 +4,7 @@ import logging
 import os
 import sys
 import warnings
+from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -16,10 +17,16 @@ _SETTINGS = {
     "spark.sql.session.timeZone": "UTC",
     "spark.sql.ansi.enabled": "true",  # else a value that does not fit its type becomes NULL
     "spark.sql.caseSensitive": "false",
-    # With either of these the other way, a user's text would not stay as it is.
-    "spark.sql.variable.substitute": "false",
-    "spark.sql.parser.escapedStringLiterals": "false",
+    "spark.sql.icu.caseMappings.enabled": "false",  # its first LOWER would take seconds
+    "spark.sql.variable.substitute": "false",  # else ${...} in a user's text would be replaced
 }
+# Spark's own log can quote a patient's value; its errors reach us as exceptions.
+_NO_LOG = """
+appender.none.type = Null
+appender.none.name = none
+rootLogger.level = off
+rootLogger.appenderRef.none.ref = none
+"""
 
 
 def require_spark() -> None:
@@ -94,9 +101,8 @@ def start_local(threads: int) -> Any:
 
     folder = Path(private_folder(), "spark")
     folder.mkdir(exist_ok=True)
-    # Spark's own log can quote a patient's value; its errors reach us as exceptions.
     log_settings = folder / "log4j2.properties"
-    log_settings.write_text("rootLogger.level = off\n")
+    log_settings.write_text(_NO_LOG)
     os.environ |= {
         "SPARK_LOCAL_IP": _LOOPBACK,
         "SPARK_LOCAL_HOSTNAME": "localhost",
@@ -128,6 +134,32 @@ def start_local(threads: int) -> Any:
         return SparkSession.builder.config(map=settings).getOrCreate()
     except PySparkRuntimeError:
         raise InputError("Spark did not start. It needs Java 17 or later; set JAVA_HOME.") from None
+
+
+def checkpointed(rows: Any) -> Any:
+    """The rows of a Spark DataFrame, computed now and held by the executors."""
+    session = rows.sparkSession
+    if not _is_remote(session):
+        return rows.localCheckpoint()
+    # Connect ties the result to the active session, whichever asked, and has no public setter.
+    active = session._active_session
+    before, active.session = getattr(active, "session", None), session
+    try:
+        return rows.localCheckpoint()
+    finally:
+        active.session = before
+
+
+def end_session(session: Any) -> None:
+    """Leaves Spark itself running, which `stop` does not always do."""
+    if _is_remote(session):
+        with suppress(Exception):  # a server that has gone has nothing to release
+            session.client.release_session()
+        session.client.close()
+
+
+def _is_remote(session: Any) -> bool:
+    return type(session).__module__.startswith("pyspark.sql.connect")
 
 
 def _configure(session: Any, inherited: dict[str, str]) -> None:

@@ -10,7 +10,7 @@ import pandas as pd
 from omop_ensemble.errors import InputError, QueryError
 from omop_ensemble.results.rows import Tables, frame
 from omop_ensemble.results.schema import FORMAT_VERSION
-from omop_ensemble.results.store import Store, now
+from omop_ensemble.results.store import ABANDONED, Store, now
 from omop_ensemble.study.file import StudyFile
 from omop_ensemble.versions import versions
 
@@ -65,7 +65,8 @@ def recording(store: Store, kind: str, study_file: StudyFile, cdm: str) -> Itera
     store.db.claim("setting up", wait=True)
     with store.db.transaction():
         store.create_missing()
-        _fail_abandoned_runs(store)
+        for run_id in store.abandoned_runs():
+            store.end_run(run_id, "failed", ABANDONED)
         store.insert(run.run_id, "run", frame("run", [row]))
         store.insert(run.run_id, "study_file", _texts(study_file.linked))
         if site := study_file.cohorts:
@@ -81,14 +82,6 @@ def recording(store: Store, kind: str, study_file: StudyFile, cdm: str) -> Itera
 
 def _texts(files: Mapping[str, str]) -> pd.DataFrame:
     return pd.DataFrame(list(files.items()), columns=["name", "content"])
-
-
-def _fail_abandoned_runs(store: Store) -> None:
-    running = store.db.rows(f"SELECT run_id FROM {store.table('run')} WHERE status = 'running'")
-    for (run_id,) in running:
-        if store.db.claim(run_id):
-            store.end_run(run_id, "failed", "Its process ended, or lost its connection.")
-            store.db.release(run_id)
 
 
 def cause_of(error: BaseException) -> str:

@@ -11,6 +11,7 @@ from omop_ensemble.db.spark import Spark
 from omop_ensemble.errors import InputError
 from omop_ensemble.results.schema import FORMAT_VERSION, PREFIX, TABLES, stored_schema
 
+ABANDONED = "Its process ended, or lost its connection."
 _CDM_SIGNS = ({"person", "observation_period"}, {"concept", "concept_ancestor"})
 
 
@@ -78,6 +79,17 @@ class Store:
             f"UPDATE {self.table('run')} SET status = {text(status)}, error = {text(error)}, "
             f"finished_at = {text(now())} WHERE run_id = {text(run_id)} AND status = 'running'"
         )
+
+    def abandoned_runs(self) -> list[str]:
+        """Those stored as `running` whose lock is free, so that no session is at work on them."""
+        sql = f"SELECT run_id FROM {self.table('run')} WHERE status = 'running'"
+        free = []
+        for (run_id,) in self.db.rows(sql) if self.has("run") else ():
+            if self.db.claim(run_id):
+                self.db.release(run_id)
+                free.append(run_id)
+        # One that has just finished is free too, so look again.
+        return [run_id for (run_id,) in self.db.rows(sql) if run_id in free] if free else []
 
     def select(self, name: str, run_id: str | None = None) -> pd.DataFrame:
         """The rows of one run or of all, with their run_id."""

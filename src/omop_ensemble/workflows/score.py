@@ -8,7 +8,7 @@ from typing import Any
 from omop_ensemble.data import Population, Predictions
 from omop_ensemble.db.connect import Address
 from omop_ensemble.errors import InputError
-from omop_ensemble.evaluate import evaluate
+from omop_ensemble.evaluate.evaluation import evaluate
 from omop_ensemble.extraction.scoring import EntriesToScore
 from omop_ensemble.extraction.vocabulary import question_names
 from omop_ensemble.learn.describe import member_table

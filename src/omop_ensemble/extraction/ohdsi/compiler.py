@@ -61,5 +61,6 @@ def _with_temp_tables(script: str) -> str:
     """For Spark, SqlRender writes permanent Delta tables. We may not, and need not."""
     created = rf"(?i)CREATE\s+TABLE\s+{_EMULATED}(\w+)\s+USING\s+DELTA"
     script = re.sub(created, r"CREATE TEMPORARY TABLE \1", script)
-    idle = r"(?i)ANALYZE\s+TABLE\s[^;]*;|-- spark does not support indexes"
+    script = script.replace("CREATE TEMPORARY VIEW", "CREATE TEMPORARY TABLE")  # was a WITH clause
+    idle = r"(?i)(ANALYZE\s+TABLE|DROP VIEW IF EXISTS)\s[^;]*;|-- spark does not support indexes"
     return re.sub(idle, "", script).replace(_EMULATED, "")

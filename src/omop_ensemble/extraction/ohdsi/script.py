@@ -110,5 +110,7 @@ def _run_script(cdm: Cdm, script: str) -> set[str]:
                 "The SQL may change only its own temporary tables and the target cohort table, "
                 f"but it has: {' '.join(statement.split())[:80]}"
             )
+        elif statement.upper().startswith("DROP"):
+            own.remove(target[1].lower())  # from here on, the name could be a table of the site's
         cdm.db.execute(statement)
     return own
