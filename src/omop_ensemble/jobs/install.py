@@ -35,7 +35,7 @@ def _create(schema: QueueSchema) -> None:
     store = Store(db, schema.results_schema)
     store.create_missing()
     # IF NOT EXISTS would ask for the right to create, even of a schema that a DBA made for us.
-    if not db.rows(f"SELECT 1 FROM pg_namespace WHERE nspname = {db.literal(schema.name)}"):
+    if not db.has_schema(schema.name):
         db.execute(f"CREATE SCHEMA {db.quote(schema.name)}")
     schema.run("tables", format_version=FORMAT_VERSION)
     schema.run("submit_function")

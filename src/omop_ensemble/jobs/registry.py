@@ -9,7 +9,7 @@ from pathlib import Path
 from omop_ensemble.errors import InputError, suggest
 from omop_ensemble.files import output_folder, replacing
 from omop_ensemble.jobs.schema import QueueSchema
-from omop_ensemble.learn import check_models
+from omop_ensemble.learn.grid import check_models
 from omop_ensemble.model_file.archive import read_model, write_model
 from omop_ensemble.model_file.model import TrainedModel
 from omop_ensemble.study.file import SourceText, StudyFile, parse_study, read_cohorts, read_study

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from omop_ensemble.db.base import Database
-from omop_ensemble.db.connect import Address, local_path, open_database
+from omop_ensemble.db.connect import Address, open_database
 from omop_ensemble.db.templates import render
-from omop_ensemble.errors import CdmError, InputError
+from omop_ensemble.errors import CdmError, InputError, require_known_format
 
 FORMAT_VERSION = 1
 _SUFFIX = "_jobs"
@@ -52,11 +52,7 @@ class QueueSchema:
             )
         with self.as_submitter():
             found = self.db.scalar(f"SELECT format_version FROM {self.sql('settings')}")
-        if found > FORMAT_VERSION:
-            raise InputError(
-                f"The queue {self.name} has format {found}, and this release knows formats up to "
-                f"{FORMAT_VERSION}. Upgrade omop-ensemble."
-            )
+        require_known_format(f"The queue {self.name}", found, FORMAT_VERSION)
 
     def require_owner(self) -> None:
         [(owner, is_ours)] = self.db.rows(
@@ -82,7 +78,7 @@ class QueueSchema:
 def connect(address: Address | None) -> Database:
     if not address:
         raise InputError("Say where the queue is, with --results or, if it is beside it, --cdm.")
-    if local_path(address):
+    if not str(address).startswith(("postgresql:", "postgres:", "postgresql+")):
         raise InputError(
             "A queue needs Postgres: give its URL as --results. With DuckDB alone, schedule the "
             "plain commands, such as `omop-ensemble score --only-new`."

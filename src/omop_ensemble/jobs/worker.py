@@ -11,7 +11,7 @@ from typing import Any
 import psycopg2
 
 from omop_ensemble.db.base import Database
-from omop_ensemble.errors import InputError, QueryError, StudyFaultsError
+from omop_ensemble.errors import InputError, QueryError
 from omop_ensemble.jobs.execution import execute
 from omop_ensemble.jobs.queue import LOST, Job, Queue, Retry, SupersededError
 from omop_ensemble.jobs.schema import QueueSchema, connect, open_queue
@@ -131,9 +131,7 @@ class Worker:
 
 
 def _began_in_the_server(error: BaseException | None) -> bool:
-    """A refused or lost connection, a timeout or a full disk, whatever it was reworded as."""
-    if isinstance(error, StudyFaultsError):
-        return any(map(_began_in_the_server, error.faults))
+    """As a refused connection does, though the server may be back a moment later."""
     return error is not None and (
         isinstance(error, psycopg2.OperationalError) or _began_in_the_server(error.__context__)
     )
