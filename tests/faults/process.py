@@ -47,7 +47,7 @@ class Command:
     def send(self, number):
         os.kill(self.process.pid, number)
 
-    def ended(self, status):
+    def ended(self, status, crashed=False):
         """What it printed, once it has ended with this status."""
         printed = b""
         while self._reader.poll(PATIENCE) and (more := os.read(self._reader.fileno(), 2**16)):
@@ -56,7 +56,7 @@ class Command:
         self.process.kill()
         text = printed.decode()
         assert self.process.exitcode == status, f"{self.process.exitcode}: {text}"
-        assert "Traceback" not in text, text
+        assert ("Traceback" in text) == crashed, text
         return text
 
 

@@ -30,6 +30,7 @@ def tables(ids=IDS, cases=None):
     """Everyone takes drug 1. Condition 11 raises the risk of condition 2; 12 to 14 do not."""
     draws = np.random.default_rng(1)
     has = draws.random((len(ids), 4)) < 0.4
+    has[: len(ODD_IDS), 0] = True  # so that their risks have a reason to store
     is_case = draws.random(len(ids)) < 0.1 + 0.5 * has[:, 0]
     if cases is not None:
         is_case = np.arange(len(ids)) < cases

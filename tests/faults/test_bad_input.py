@@ -58,6 +58,7 @@ def contents(folder):
         ("run study.yaml --cdm cdm.duckdb --results csv/person.csv", "is not a DuckDB file"),
         ("run study.yaml --cdm cdm.duckdb --jobs 0", "--jobs must be 1 or more"),
         ("load csv --into csv/person.csv --replace", "is not a DuckDB file"),
+        ("run study.yaml --cdm cdm.duckdb --out ~results", "Did you mean ~/"),
         ("load csv --into csv", "csv is a folder"),
         ("load vsc --into new.duckdb", "Cannot read vsc"),
         ("score cdm.duckdb --cdm cdm.duckdb", "not a model file"),

@@ -34,8 +34,7 @@ def test_odd_person_ids_are_exact_in_every_output(study, csv_folder, address, tm
     with open_database(address) as db:
         for name in ("oe_prediction", "oe_explanation"):
             rows = db.rows(f"SELECT DISTINCT subject_id FROM {db.quote('results', name)}")
-            assert {person for (person,) in rows} <= set(site.IDS)
-            assert (site.NEIGHBOURS[0],) in rows or (site.NEIGHBOURS[1],) in rows
+            assert set(site.NEIGHBOURS) <= {person for (person,) in rows} <= set(site.IDS)
     again = omop_ensemble.score(tmp_path, address, results_schema="results", only_new=True)
     assert again.predictions.empty
 
@@ -69,6 +68,14 @@ def test_too_few_outcomes_are_refused_before_training(study, tmp_path, cases):
     printed = command("run", study, "--cdm", cdm, "--out", tmp_path, status=2)
     assert f"400 persons: {cases} with the outcome" in printed
     assert not re.search(r"^training", printed, re.MULTILINE)
+
+
+def test_a_custom_covariate_with_a_built_in_id_is_refused(cdm_file):
+    mine = "  mine: {days: [-9, 0], define: {treated: {drug: any, covariate_id: 8532001}}}\nsplit:"
+    with pytest.raises(omop_ensemble.InputError) as refusal:
+        omop_ensemble.extract(study_from(site.STUDY.replace("split:", mine)), cdm_file)
+    for part in ("8532001", "covariates.demographics", "covariates.mine.define.treated"):
+        assert part in str(refusal.value)
 
 
 def test_five_entries_of_a_person_keep_their_own_values_and_labels_on_one_side(tmp_path):

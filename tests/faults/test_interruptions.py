@@ -25,7 +25,7 @@ from tests.faults.process import (
 pytestmark = pytest.mark.xdist_group("faults")
 
 SETTING_UP = "omop_ensemble.results.store.Store.insert"
-EXTRACTING = "omop_ensemble.workflows.run.extract_covariates"
+EXTRACTING = "omop_ensemble.workflows.gathering.extract_covariates"
 TRAINING = "omop_ensemble.learn.training.cross_validate"
 WRITING_MODEL = "omop_ensemble.workflows.finishing.flush"
 COMMITTING = "omop_ensemble.results.recording.Recording.commit"
@@ -75,6 +75,11 @@ class Hospital:
                 "SELECT pid FROM pg_stat_activity WHERE datname = current_database() "
                 f"AND backend_type = 'client backend' AND pid <> pg_backend_pid() AND {condition}"
             )
+
+    def drop_connections(self):
+        with open_database(self.address) as db:
+            for (pid,) in self.sessions(f"pid <> {db.scalar('SELECT pg_backend_pid()')}"):
+                db.execute(f"SELECT pg_terminate_backend({pid}, 5000)")
 
     def wait_until_the_server_is_clean(self):
         if self.address.startswith("postgres"):
@@ -202,11 +207,7 @@ def test_a_dropped_connection(server, tmp_path, verb, moment):
     before, gate = server.state(), tmp_path / "gate"
     running = server.start(verb, at={moment: held(gate)})
     eventually(gate.exists)
-    with open_database(server.address) as db:
-        db.execute(
-            "SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity "
-            "WHERE datname = current_database() AND pid <> pg_backend_pid()"
-        )
+    server.drop_connections()
     gate.unlink()
     [line] = message(running.ended(1)).splitlines()
     assert "was lost. Earlier results are unharmed." in line
@@ -292,6 +293,18 @@ def test_a_stopped_load_keeps_the_earlier_tables(address, csv_folder, tmp_path):
     command(*load, env=env)
     assert persons(address) == len(site.IDS)
     assert list(temporary.iterdir()) == []
+
+
+def test_a_load_that_loses_its_connection(server, csv_folder, tmp_path):
+    gate = tmp_path / "gate"
+    at = {"omop_ensemble.db.postgres.Postgres.append": held(gate)}
+    loading = Command("load", csv_folder, "--into", server.address, "--replace", at=at)
+    eventually(gate.exists)
+    server.drop_connections()
+    gate.unlink()
+    [line] = message(loading.ended(1)).splitlines()
+    assert "was lost" in line
+    assert persons(server.address) == len(site.IDS)
 
 
 @pytest.mark.parametrize("room", [5000, 20_000])

@@ -4,6 +4,7 @@ import io
 import os
 import signal
 import struct
+from functools import partial
 from urllib.parse import quote
 from zipfile import ZipFile, is_zipfile
 
@@ -13,7 +14,7 @@ import omop_ensemble
 from omop_ensemble.db.connect import open_database
 from omop_ensemble.results.reading import PATIENT_TABLES
 from tests.faults import site
-from tests.faults.process import command, signalled
+from tests.faults.process import Command, command, signalled
 from tests.support.postgres import PostgresServer
 
 pytestmark = pytest.mark.xdist_group("faults")
@@ -126,6 +127,14 @@ def test_a_faulty_row_is_not_quoted(address, tmp_path):
         printed = command("load", folder, "--into", address, status=2)
         assert "line 402" in printed
         assert leaks(printed) == []
+
+
+def test_an_unforeseen_error_does_not_quote_its_data(study, cdm_file):
+    at = {"omop_ensemble.workflows.extract.extract_covariates": partial(int, f"{site.IDS[9]}x")}
+    crashing = Command("extract", study, "--cdm", cdm_file, at=at, cwd=study.parent)
+    printed = crashing.ended(1, crashed=True)
+    assert "ValueError" in printed
+    assert leaks(printed) == []
 
 
 def test_files_with_patients_are_private_also_after_a_kill(study, csv_folder, tmp_path):

@@ -4,7 +4,7 @@ import re
 import sys
 import traceback
 from importlib.metadata import version
-from io import StringIO
+from io import StringIO, TextIOWrapper
 from typing import Annotated
 
 import typer
@@ -45,30 +45,38 @@ def _options(
 
 def main() -> None:
     """Exits with 0 when done, 2 when the input is at fault, and 1 otherwise."""
+    if isinstance(sys.stdout, TextIOWrapper):  # a name may not fit the terminal's code page
+        sys.stdout.reconfigure(errors="replace")
     interrupted = interruption.watch_for_interruption()
     try:
         status = app(standalone_mode=False)
     except Exception as error:
-        # Libraries turn an interruption into errors of their own.
-        status = 1 if interrupted.is_set() else _explain(error)
+        if not interrupted.is_set():  # libraries turn an interruption into errors of their own
+            status, text = _explained(error)
+            print(_SECRET.sub("***", text), file=sys.stderr)
     if interrupted.is_set():
         sys.exit(interruption.MESSAGE)
     sys.exit(status)
 
 
-def _explain(error: Exception) -> int:
-    """Prints what went wrong, and gives the exit status."""
-    status = 2 if isinstance(error, InputError) else getattr(error, "exit_code", 1)
-    text = StringIO()
-    if isinstance(error, typer.TyperException) and hasattr(error, "show"):
-        error.show(text)
-    elif isinstance(error, OSError) and error.strerror:
-        print(f"Error: {error.filename or 'Cannot go on'}: {error.strerror}.", file=text)
-    elif isinstance(error, InputError | QueryError | OSError):
-        print(f"Error: {error}", file=text)
-    elif isinstance(error, MemoryError):
-        print("Error: Out of memory. Try fewer --jobs, entries or covariates.", file=text)
-    else:
-        traceback.print_exception(error, file=text)
-    sys.stderr.write(_SECRET.sub("***", text.getvalue()))
-    return status
+def _explained(error: Exception) -> tuple[int, str]:
+    """The exit status, and what to print."""
+    match error:
+        case typer.TyperException() if hasattr(error, "show"):
+            error.show(usage := StringIO())
+            return 2, usage.getvalue().rstrip()
+        case InputError():
+            return 2, f"Error: {error}"
+        case RuntimeError() if "home directory" in str(error):  # from Path.expanduser
+            return 2, "Error: A path starts with ~ and a name that no user has. Did you mean ~/?"
+        case OSError() if error.strerror:
+            return 1, f"Error: {error.filename or 'Cannot go on'}: {error.strerror}."
+        case QueryError() | OSError() | ImportError():
+            return 1, f"Error: {error}"
+        case MemoryError():
+            return 1, "Error: Out of memory. Try fewer --jobs, entries or covariates."
+    return 1, (
+        f"Traceback (most recent call last):\n{''.join(traceback.format_tb(error.__traceback__))}"
+        f"{type(error).__name__}: a fault in omop-ensemble. Its message could quote a patient's "
+        "data, so it is left out. The same call from Python shows it."
+    )

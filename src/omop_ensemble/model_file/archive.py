@@ -1,6 +1,7 @@
 """model.zip: a manifest in JSON, the study as it was written, and the fitted models by skops.
 
-Nothing in it is pickled. Only the classes named here are ever built from it.
+Nothing in it is pickled. Only our learners, the classes named here and those that skops trusts
+by itself, such as scikit-learn's estimators, are ever built from it.
 """
 
 import io
@@ -17,7 +18,7 @@ import skops.io
 from scipy.sparse import csr_array
 
 from omop_ensemble.data import Covariates, Floats
-from omop_ensemble.errors import InputError
+from omop_ensemble.errors import InputError, require_known_format
 from omop_ensemble.evaluate.decisions import Decisions
 from omop_ensemble.extraction.concepts import ResolvedSet
 from omop_ensemble.learn.predictor import Predictor
@@ -31,15 +32,7 @@ _MANIFEST, _STUDY, _PREDICTOR = "manifest.json", "study.yaml", "predictor.skops"
 _MAX_BYTES = {_MANIFEST: 256 * 2**20, _STUDY: MAX_STUDY_BYTES, _PREDICTOR: 4 * 2**30}
 _MAX_EXPANSION = 200  # for parts above 16 MB; real ones stay below 50
 _MAX_JSON_VALUES = 10_000_000
-_LIBRARY_CLASSES = {
-    "collections.OrderedDict",
-    "collections.defaultdict",
-    "lightgbm.basic.Booster",
-    "numpy.dtype",
-    "omop_ensemble.data.ModelInfo",
-    "sklearn.tree._tree.Tree",
-    "xgboost.core.Booster",
-}
+_OTHER_CLASSES = {"numpy.dtype", "omop_ensemble.data.ModelInfo"}
 _PROBES = 16
 _TOLERANCE = 1e-6
 
@@ -122,11 +115,7 @@ def _refuse_many_values(text: bytes, name: str) -> None:
 def _manifest(text: bytes) -> _Manifest:
     _refuse_many_values(text, _MANIFEST)
     content = json.loads(text)
-    if content["format_version"] > FORMAT_VERSION:
-        raise InputError(
-            f"it has format {content['format_version']}, and this release knows formats up to "
-            f"{FORMAT_VERSION}. Upgrade omop-ensemble."
-        )
+    require_known_format("it", content["format_version"], FORMAT_VERSION)
     return _Manifest.model_validate(content)
 
 
@@ -147,7 +136,7 @@ def _predictor(data: bytes) -> Predictor:
 
 def _is_trusted(name: str) -> bool:
     if not name.startswith("omop_ensemble.learn."):
-        return name in _LIBRARY_CLASSES
+        return name in _OTHER_CLASSES
     module, _, attribute = name.rpartition(".")
     found = getattr(import_module(module), attribute)
     return isinstance(found, type) and found.__module__ == module

@@ -3,7 +3,7 @@
 import signal
 import threading
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from omop_ensemble.files import flush, owner_only, replacing
@@ -52,6 +52,8 @@ def finish(
             places.before_commit(record, model)
         committing.enter_context(_uninterrupted())
         record.commit()
+        if model_path and model_path.exists():
+            _set_aside(model_path, record.run_id, leaving_it=model is not None)
     try:
         with stage("report"):
             return reported(record.store, record.run_id, places.folder, tables)
@@ -60,6 +62,17 @@ def finish(
             f"Run {record.run_id} is stored, but its report is not: {error.strerror or error}. "
             "`omop-ensemble report` writes it."
         ) from error
+
+
+def _set_aside(earlier: Path, run_id: str, leaving_it: bool) -> None:
+    """It may be the only copy of a model in use. Left in place, it is replaced in one step."""
+    aside = earlier.with_stem(f"{earlier.stem}-before-{run_id}")
+    # Not a copy: the run is committed, and a full disk must not cost it its model.
+    if leaving_it:
+        with suppress(OSError):  # some disks have no links
+            aside.hardlink_to(earlier)
+    if not aside.exists():
+        earlier.rename(aside)
 
 
 @contextmanager
