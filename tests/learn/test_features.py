@@ -61,8 +61,8 @@ def prepared(training, new, **settings):
 
 def test_a_missing_measurement_takes_the_training_median_and_is_not_a_zero():
     training = covariates_from([[0], [4], [10], [NAN]], measured=[0])
-    new = covariates_from([[NAN], [0], [4], [1000]], measured=[0])
-    assert prepared(training, new) == {"x0": [0, -4, 0, 996], "x0: was measured": [0, 1, 1, 1]}
+    new = covariates_from([[NAN], [0], [4], [14]], measured=[0])
+    assert prepared(training, new) == {"x0": [0, -4, 0, 10], "x0: was measured": [0, 1, 1, 1]}
 
 
 def test_a_measurement_is_present_even_at_zero_or_its_median():

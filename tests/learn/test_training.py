@@ -1,8 +1,11 @@
+from dataclasses import replace
+
 import joblib
 import numpy as np
 import pyarrow as pa
 import pytest
 import skops.io
+from scipy.sparse import csr_array
 from scipy.special import logit
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
@@ -213,3 +216,19 @@ def test_a_refusal_comes_before_any_fit():
             progress=lambda *call: calls.append(call),
         )
     assert (fault.value.key, calls) == (("models", "logistic"), [])
+
+
+def test_a_feed_s_codes_for_a_missing_value_sway_nothing():
+    def with_codes(covariates, rows):
+        matrix = covariates.matrix.tolil()
+        matrix[rows, 0] = 9_999_999
+        return replace(covariates, matrix=csr_array(matrix))
+
+    covariates, labels = simulate(1000)
+    lasso, folds = Learning(models={"lasso": {}}), np.arange(1000)[None] % 5
+    clean, coded = (
+        train(lasso, c, labels, folds) for c in (covariates, with_codes(covariates, [1, 2, 3]))
+    )
+    risks = [model.predict(covariates).of("lasso") for model in (clean, coded)]
+    assert np.corrcoef(*risks)[0, 1] > 0.98
+    assert clean.predict(with_codes(covariates, slice(None))).of("lasso").min() < 0.95

@@ -1,12 +1,25 @@
-"""Two-class labels and risks, as the selectors and combiners take them."""
+"""Two-class labels and risks, as the learners, selectors and combiners take them."""
 
 from typing import Any
 
 import numpy as np
 from scipy.special import xlogy
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import Tags
 from sklearn.utils.multiclass import check_classification_targets
 
 from omop_ensemble.data import Floats, Labels
+
+
+class TwoClasses(ClassifierMixin, BaseEstimator):
+    def predict(self, X: Any) -> Any:
+        likelier = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[likelier]
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_class = False
+        return tags
 
 
 def encode_labels(y: Any) -> tuple[Any, Labels]:

@@ -5,7 +5,6 @@ from numbers import Integral
 from typing import Any, ClassVar, Self, get_args
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags
 from sklearn.utils._param_validation import Interval, StrOptions
 from sklearn.utils.validation import check_is_fitted, validate_data
@@ -13,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from omop_ensemble.data import Floats, Labels
 from omop_ensemble.evaluate.ranking import auprc, auroc
 from omop_ensemble.evaluate.thresholds import choose_threshold
-from omop_ensemble.learn.binary import encode_labels, log_loss
+from omop_ensemble.learn.binary import TwoClasses, encode_labels, log_loss
 from omop_ensemble.study.evaluation import BestThreshold, StatedThreshold
 
 METRICS = {"auroc": auroc, "auprc": auprc}
@@ -23,7 +22,7 @@ def member_scores(risks: Floats, labels: Labels, metric: str) -> Floats:
     return np.array([METRICS[metric](labels, member) for member in risks.T])
 
 
-class Combiner(ClassifierMixin, BaseEstimator, ABC):
+class Combiner(TwoClasses, ABC):
     """Fit it on out-of-fold risks. A missing risk is an error; others are clipped to 0 to 1."""
 
     _parameter_constraints: ClassVar[dict[str, Any]] = {}
@@ -47,13 +46,8 @@ class Combiner(ClassifierMixin, BaseEstimator, ABC):
         combined = self._combine(risks).clip(0, 1)
         return np.column_stack([1 - combined, combined])
 
-    def predict(self, X: Any) -> Any:
-        likelier = self.predict_proba(X).argmax(axis=1)
-        return self.classes_[likelier]
-
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.classifier_tags.multi_class = False
         tags.classifier_tags.poor_score = True  # on columns that are not risks
         return tags
 

@@ -16,7 +16,7 @@ from omop_ensemble.learn.tables import TABLES
 from omop_ensemble.study.learning import Learning
 
 
-def describe(
+def training_tables(
     learning: Learning,
     predictor: Predictor,
     searches: Iterable[Search],

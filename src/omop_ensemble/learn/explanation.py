@@ -12,11 +12,12 @@ from sklearn.linear_model import Ridge
 from omop_ensemble.data import Covariates, Floats, Integers
 from omop_ensemble.evaluate.logistic import log_odds
 from omop_ensemble.kernels import kernel
-from omop_ensemble.learn.features import Features, select_features
+from omop_ensemble.learn.features import Features, fenced, select_features
 from omop_ensemble.learn.predictor import Predictor
 from omop_ensemble.learn.scaling import divided, divisors
 from omop_ensemble.study.learning import FeatureSet
 
+_TERMS = ["slope", "offset", "lowest", "highest"]
 _MIMIC_ROWS = 20_000
 _MIMIC_PENALTY = 10.0
 
@@ -24,7 +25,8 @@ _MIMIC_PENALTY = 10.0
 def linear_terms(
     predictor: Predictor, name: str, covariates: Covariates, risks: Floats
 ) -> pd.DataFrame:
-    """By covariate id: where a cell is stored, its term is `slope` * value + `offset`.
+    """By covariate id: where a cell is stored, its term is `slope` * value + `offset`, with the
+    value kept between `lowest` and `highest`.
 
     `risks` are the model's out-of-fold risks for `covariates`.
     """
@@ -36,7 +38,7 @@ def linear_terms(
     used = covariates.ref["covariate_id"].isin(predictor.needed_for([name]).covariate_ids)
     sample = Covariates(covariates.matrix[rows][:, used.to_numpy()], covariates.ref[used])
     if not sample.matrix.nnz:
-        return pd.DataFrame(columns=["slope", "offset"], dtype=np.float64)
+        return pd.DataFrame(columns=_TERMS, dtype=np.float64)
     everything = FeatureSet(min_frequency=0, merge_below=0)
     features = select_features(sample, np.zeros(len(rows), np.int8), everything).features
     matrix = features.matrix(sample)
@@ -51,18 +53,15 @@ def _by_covariate(features: Features, weights: Floats) -> pd.DataFrame:
     slopes, offsets = np.zeros(len(weights)), weights.astype(np.float64)
     slopes[:plain], offsets[:plain] = weights[:plain], -weights[:plain] * features.centres
     terms = pd.DataFrame({"covariate_id": features.sources, "slope": slopes, "offset": offsets})
-    return (
-        terms.explode("covariate_id")
-        .astype({"covariate_id": np.int64})
-        .groupby("covariate_id")
-        .sum()
-    )
+    terms = terms.explode("covariate_id").astype({"covariate_id": np.int64})
+    fences = pd.DataFrame(features.fences.T, features.plain, _TERMS[2:])
+    return terms.groupby("covariate_id").sum().join(fences.where(np.isfinite(fences)))
 
 
 def contributions(matrix: csr_array, terms: pd.DataFrame) -> csr_array:
     """Each stored cell's term. `terms` has a row for each column of `matrix`."""
-    slopes, offsets = (terms[name].to_numpy(np.float32) for name in ("slope", "offset"))
-    values = matrix.data * slopes[matrix.indices] + offsets[matrix.indices]
+    slopes, offsets, *fences = (terms[name].to_numpy(np.float32) for name in _TERMS)
+    values = fenced(matrix, *fences) * slopes[matrix.indices] + offsets[matrix.indices]
     return csr_array((values, matrix.indices, matrix.indptr), matrix.shape)
 
 

@@ -18,16 +18,22 @@ from omop_ensemble.study.learning import FeatureSet
 class Features:
     """Turns covariates into a model's columns, which come in three blocks.
 
-    1. Each of `plain`, less its `centres` where it is stored. A measurement's centre is its
-       median, so a missing cell stands for the median and the matrix stays sparse.
+    1. Each of `plain`, kept within its `fences` and less its `centres` where it is stored. A
+       measurement's centre is its median, so a missing cell stands for the median and the matrix
+       stays sparse.
     2. For each of `flagged`, whether it was measured.
     3. For each of `merged`, whether any of these rare levels is present.
     """
 
     plain: Integers
     centres: NDArray[np.float32]
+    fences: NDArray[np.float32]  # two rows: the lowest and the highest value
     flagged: Integers
     merged: tuple[Integers, ...]
+
+    @classmethod
+    def as_stored(cls, ids: Integers) -> Self:
+        return cls(ids, np.zeros(len(ids), np.float32), _no_fences(len(ids)), ids[:0], ())
 
     def __len__(self) -> int:
         return len(self.plain) + len(self.flagged) + len(self.merged)
@@ -39,8 +45,8 @@ class Features:
 
     def matrix(self, covariates: Covariates) -> csr_array:
         blocks = [columns_by_id(covariates, self.plain)]
-        if self.centres.any():
-            blocks[0].data -= self.centres[blocks[0].indices]
+        if self.centres.any() or np.isfinite(self.fences).any():
+            blocks[0].data = fenced(blocks[0], *self.fences) - self.centres[blocks[0].indices]
         if len(self.flagged):
             blocks.append(presence(columns_by_id(covariates, self.flagged)))
         blocks += [_any_of(covariates, ids) for ids in self.merged]
@@ -78,6 +84,7 @@ class Features:
             self,
             plain=self.plain[plain],
             centres=self.centres[plain],
+            fences=self.fences[:, plain],
             flagged=self.flagged[flagged],
             merged=tuple(compress(self.merged, merged)),
         )
@@ -100,7 +107,10 @@ def select_features(covariates: Covariates, labels: Labels, settings: FeatureSet
     if settings.cutoffs and len(candidates):
         # A measurement is present wherever it was taken, even at its median or at zero.
         marks = Covariates(presence(covariates.matrix), covariates.ref)
-        present = replace(candidates, centres=np.zeros_like(candidates.centres)).matrix(marks)
+        unchanged = Features.as_stored(candidates.plain)
+        present = replace(candidates, centres=unchanged.centres, fences=unchanged.fences).matrix(
+            marks
+        )
         for criterion, above in settings.cutoffs.items():
             selector = RelevanceFilter(criterion, above).fit(present, labels)
             scores[criterion] = selector.scores_
@@ -126,14 +136,31 @@ def _frequent(covariates: Covariates, settings: FeatureSet) -> Features:
                 merged.append(ids[levels])
 
     measured = plain & ~ref["missing_means_zero"].to_numpy(bool)
-    centres = np.zeros(len(ids), np.float32)
-    centres[measured] = _medians(matrix[:, measured]) if measured.any() else 0
-    return Features(ids[plain], centres[plain], ids[measured & ~everywhere], tuple(merged))
+    centres, fences = np.zeros(len(ids), np.float32), _no_fences(len(ids))
+    if measured.any():
+        low, centres[measured], high = _quantiles(matrix[:, measured], [0.025, 0.5, 0.975])
+        # Feeds hold codes such as 9999999 and -999. One would set a whole column's scale.
+        margin = np.where(high > low, high - low, np.inf)
+        fences[:, measured] = low - margin, high + margin
+    flagged = ids[measured & ~everywhere]
+    return Features(ids[plain], centres[plain], fences[:, plain], flagged, tuple(merged))
 
 
-def _medians(matrix: csr_array) -> list[Any]:
+def _quantiles(matrix: csr_array, levels: list[float]) -> Floats:
+    """Levels by columns, of the stored values."""
     columns = matrix.tocsc()
-    return [np.median(values) for values in np.split(columns.data, columns.indptr[1:-1])]
+    return np.array(
+        [np.quantile(v, levels) for v in np.split(columns.data, columns.indptr[1:-1])]
+    ).T
+
+
+def _no_fences(columns: int) -> NDArray[np.float32]:
+    return np.repeat(np.array([[-np.inf], [np.inf]], np.float32), columns, axis=1)
+
+
+def fenced(matrix: csr_array, lowest: Any, highest: Any) -> NDArray[np.float32]:
+    """The stored values, each within its column's ends. An end that is NaN is open."""
+    return np.fmin(np.fmax(matrix.data, lowest[matrix.indices]), highest[matrix.indices])
 
 
 def columns_by_id(covariates: Covariates, ids: Integers) -> csr_array:

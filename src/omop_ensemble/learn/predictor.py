@@ -1,7 +1,7 @@
 """The fitted models of a study: all that a model file needs, and no patient rows."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, Self
 
@@ -16,6 +16,14 @@ from omop_ensemble.learn.calibration import Calibration
 from omop_ensemble.learn.features import Features
 from omop_ensemble.learn.parallel import run_all
 from omop_ensemble.learn.scaling import divided
+
+Curves = tuple[Calibration, ...]
+
+
+def _through(curves: Curves, risks: Floats) -> Floats:
+    for curve in curves:
+        risks = curve.apply(risks)
+    return risks
 
 
 @dataclass(frozen=True)
@@ -59,10 +67,13 @@ class Ensemble:
     info: ModelInfo
     combiner: BaseEstimator
     calibration: Calibration | None
-    of_final_risks: bool = False  # true across sites, whose models come as each site adjusted them
+    # Across sites, each member comes as its own site had recalibrated it.
+    member_curves: tuple[Curves, ...] = ()
 
     def risks(self, base: Predictions) -> Floats:
-        members = np.column_stack([base.of(name) for name in self.info.members])
+        curves = self.member_curves or ((),) * len(self.info.members)
+        pairs = zip(self.info.members, curves, strict=True)
+        members = np.column_stack([_through(own, base.of(name)) for name, own in pairs])
         raw = self.combiner.predict_proba(members)[:, 1]
         return self.calibration.apply(raw) if self.calibration else raw
 
@@ -71,8 +82,8 @@ class Ensemble:
 class Predictor:
     base: tuple[BaseModel | BaseRate, ...]
     ensembles: tuple[Ensemble, ...]  # each after its members, which may be ensembles too
-    # Applied in turn to the finished risks, by model name: one mapping for each recalibration.
-    adjustments: tuple[Mapping[str, Calibration], ...] = ()
+    # By model name, a curve for each recalibration. Ensembles take their members without them.
+    adjustments: Mapping[str, Curves] = field(default_factory=dict)
 
     @property
     def models(self) -> tuple[ModelInfo, ...]:
@@ -116,7 +127,8 @@ class Predictor:
         return self.without([model.name for model in self.models if model.name not in needed])
 
     def recalibrated(self, curves: Mapping[str, Calibration]) -> Self:
-        return replace(self, adjustments=(*self.adjustments, dict(curves)))
+        longer = {name: (*self.adjustments.get(name, ()), new) for name, new in curves.items()}
+        return replace(self, adjustments={**self.adjustments, **longer})
 
     def prefixed(self, prefix: str) -> Self:
         """With names that stay apart from those of another site's models."""
@@ -134,29 +146,22 @@ class Predictor:
         return type(self)(
             tuple(map(renamed, self.base)),
             tuple(map(renamed, self.ensembles)),
-            tuple({prefix + name: c for name, c in curves.items()} for curves in self.adjustments),
+            {prefix + name: curves for name, curves in self.adjustments.items()},
         )
 
     def predict(self, covariates: Covariates, jobs: int = 1) -> Predictions:
         """Columns are matched by covariate id. One that is lacking is absent in every row."""
         rows = covariates.matrix.shape[0]
-        # An ensemble takes its members as it knew them, before any adjustment.
-        raw, final = (
-            Predictions(self.models, np.empty((rows, len(self.models)))) for _ in range(2)
-        )
+        found = Predictions(self.models, np.empty((rows, len(self.models))))
         if not rows:
-            return final
+            return found
         features = {model.info.feature_set: model.features for model in self.fitted}
         matrices = {name: each.matrix(covariates) for name, each in features.items()}
         tasks = (partial(model.risks, matrices.get(model.info.feature_set)) for model in self.base)
-        base_risks: list[Any] = list(run_all(tasks, jobs))
-        for column, model in enumerate((*self.base, *self.ensembles)):
-            if isinstance(model, Ensemble):
-                risks = model.risks(final if model.of_final_risks else raw)
-            else:
-                risks = base_risks[column]
-            raw.values[:, column] = risks
-            for curves in self.adjustments:
-                risks = curves[model.info.name].apply(risks) if model.info.name in curves else risks
-            final.values[:, column] = risks
-        return final
+        for column, risks in enumerate(run_all(tasks, jobs)):
+            found.values[:, column] = risks
+        for column, ensemble in enumerate(self.ensembles, len(self.base)):
+            found.values[:, column] = ensemble.risks(found)
+        for column, name in enumerate(found.names):
+            found.values[:, column] = _through(self.adjustments.get(name, ()), found.of(name))
+        return found

@@ -12,7 +12,7 @@ from threadpoolctl import threadpool_limits
 from omop_ensemble.data import Covariates, Integers, Labels, ModelInfo, Predictions
 from omop_ensemble.errors import DataError
 from omop_ensemble.learn.base_models import base_rate, enter, finish
-from omop_ensemble.learn.describe import describe
+from omop_ensemble.learn.describe import training_tables
 from omop_ensemble.learn.ensembles import fit_ensemble
 from omop_ensemble.learn.grid import check_models
 from omop_ensemble.learn.parallel import run_all
@@ -92,7 +92,7 @@ def train(
         on_fit()
 
     predictor = Predictor(models, tuple(ensembles))
-    tables = describe(learning, predictor, searches.values(), whole, covariates.ref)
+    tables = training_tables(learning, predictor, searches.values(), whole, covariates.ref)
     return Trained(predictor, Predictions(predictor.models, np.column_stack(risks)), tables)
 
 

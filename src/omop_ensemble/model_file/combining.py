@@ -15,7 +15,9 @@ from omop_ensemble.extraction.covariates.plan import plan_analyses
 from omop_ensemble.learn.combiners import MeanCombiner
 from omop_ensemble.learn.predictor import Ensemble, Predictor
 from omop_ensemble.model_file.model import Origin, TrainedModel, covariate_table
+from omop_ensemble.study.concepts import ConceptSet
 from omop_ensemble.study.definition import Study
+from omop_ensemble.study.events import Event
 
 NAME = "all_sites"
 
@@ -30,11 +32,13 @@ def combined(sites: Mapping[str, TrainedModel]) -> TrainedModel:
     ]
     members = tuple(f"{site}.{model.decisions.recommended}" for site, model in sites.items())
     mean = MeanCombiner().fit(np.zeros((2, len(members))), [0, 1])  # it learns only their number
-    top = Ensemble(ModelInfo(NAME, "mean", None, NAME, members), mean, None, of_final_risks=True)
+    adjustments = {name: curves for part in parts for name, curves in part.adjustments.items()}
+    member_curves = tuple(adjustments.get(member, ()) for member in members)
+    top = Ensemble(ModelInfo(NAME, "mean", None, NAME, members), mean, None, member_curves)
     predictor = Predictor(
         tuple(model for part in parts for model in part.base),
         (*(ensemble for part in parts for ensemble in part.ensembles), top),
-        tuple(curves for part in parts for curves in part.adjustments),
+        adjustments,
     )
     prevalence = float(np.mean([model.decisions.prevalence for model in models]))
     ids = sorted(model.origin.model_id for model in models)
@@ -68,12 +72,30 @@ def _refuse_mismatch(sites: Mapping[str, TrainedModel]) -> None:
 def _question(study: Study) -> dict[str, object]:
     """What must agree. A ready cohort cannot be compared across sites, so it is None."""
     outcome = study.outcome
-    concepts = frozenset(outcome.concept_set.items) if outcome.concept_set else None
     return {
-        "outcome": (outcome.domain, concepts) if outcome.domain else None,
+        "entry event": _meaning(study.target.entry),
+        "outcome": _meaning(outcome),
         "time at risk": (outcome.days, outcome.hours, outcome.start_anchor, outcome.end_anchor),
-        "covariates": {(analysis.definition, analysis.term) for analysis in plan_analyses(study)},
+        "prior_outcome": study.population.prior_outcome,
+        "covariates": {
+            (
+                a.definition,
+                a.term,
+                _items(a.include),
+                _items(a.exclude),
+                a.named and a.named.covariate_id,
+            )
+            for a in plan_analyses(study)
+        },
     }
+
+
+def _meaning(event: Event) -> object:
+    return (event.domain, _items(event.concept_set)) if event.domain else None
+
+
+def _items(concepts: ConceptSet | None) -> object:
+    return frozenset(concepts.items) if concepts else None
 
 
 def _strongest(sites: Mapping[str, TrainedModel]) -> str:

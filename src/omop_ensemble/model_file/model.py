@@ -28,8 +28,10 @@ COVARIATE_TYPES = {
     "prevalence": "float64",  # this and the next two, among the training entries
     "mean": "float64",
     "variance": "float64",
-    "slope": "float64",  # this and the next: its term in the recommended model's log-odds
+    "slope": "float64",  # this and the next three: its term in the recommended model's log-odds
     "offset": "float64",
+    "lowest": "float64",
+    "highest": "float64",
     "weight": "float64",  # its share of all terms' size
 }
 

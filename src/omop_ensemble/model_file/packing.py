@@ -77,7 +77,9 @@ def _left_out(holders: list[str], trained: list[str], kept: Decisions) -> str:
 def _described(ids: np.ndarray, training: Covariates, terms: pd.DataFrame) -> pd.DataFrame:
     matrix = columns_by_id(training, ids)
     table = training.ref.set_index("covariate_id").loc[ids]
-    table = table.join([Moments.of(matrix).summary(table), terms.reindex(ids, fill_value=0.0)])
+    table = table.join(
+        [Moments.of(matrix).summary(table), terms.reindex(ids).fillna({"slope": 0, "offset": 0})]
+    )
     # A count that everyone has weighs only as far as it is unusual.
     is_count = table["missing_means_zero"] & ~table["is_binary"]
     table["offset"] -= (table["slope"] * table["mean"]).where(is_count, 0)

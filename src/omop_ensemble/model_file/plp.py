@@ -78,8 +78,7 @@ def _model(settings: dict[str, Any], described: pd.DataFrame, origin: Origin) ->
     estimator = LogisticRegression()
     estimator.coef_, estimator.intercept_ = table[["beta"]].to_numpy().T, np.array([intercept])
     estimator.classes_ = np.array([0, 1])
-    # With no centres, what is not stored is 0, as PatientLevelPrediction has it.
-    features = Features(ids, np.zeros(len(ids), np.float32), np.empty(0, np.int64), ())
+    features = Features.as_stored(ids)  # a missing value is 0, as PatientLevelPrediction has it
     info = ModelInfo(NAME, "lasso", "all", NAME)
     lasso = BaseModel(info, features, divisors.astype(np.float32), estimator, None)
 

@@ -9,19 +9,23 @@ import pandas as pd
 from scipy.sparse import csr_array
 
 from omop_ensemble.data import Floats
-from omop_ensemble.errors import DataError
+from omop_ensemble.errors import DataError, first_few
 from omop_ensemble.evaluate.shift import (
-    SHIFT_TABLES,
     Moments,
     band_counts,
     stability_index,
     standardised_difference,
 )
+from omop_ensemble.evaluate.tables import SHIFT_TABLES
 from omop_ensemble.extraction.coverage import demographic_analyses, unrecorded
 from omop_ensemble.extraction.events import Events
+from omop_ensemble.extraction.vocabulary import concept_names
+from omop_ensemble.learn.features import fenced
 from omop_ensemble.model_file.model import TrainedModel
 
 _SURELY_SEEN = 10  # a covariate that this many entries should have is not absent by chance
+_IMPLAUSIBLE_WIDTHS = 10
+_FIRST_LOCAL_ID = 2_000_000_000  # the CDM leaves these ids to each site
 _NAMED = 5
 
 
@@ -32,10 +36,15 @@ class Sums:
     moments: Moments
     bands: Floats
     risk: float
+    implausible: Floats  # by covariate, the values far beyond its fences
 
     @classmethod
     def of(cls, model: TrainedModel, aligned: csr_array, risks: Floats) -> Self:
-        return cls(Moments.of(aligned), band_counts(risks, _cuts(model)), risks.sum())
+        low, high = (model.covariates[end].to_numpy(np.float32) for end in ("lowest", "highest"))
+        margin = _IMPLAUSIBLE_WIDTHS * (high - low)
+        is_far = fenced(aligned, low - margin, high + margin) != aligned.data
+        implausible = np.bincount(aligned.indices[is_far], minlength=len(low)).astype(np.float64)
+        return cls(Moments.of(aligned), band_counts(risks, _cuts(model)), risks.sum(), implausible)
 
 
 def _cuts(model: TrainedModel) -> Floats:
@@ -51,6 +60,7 @@ class Shift:
         self._is_extracted = model.covariates["covariate_id"].isin(covariate_ids)
         self._moments = Moments(0, np.zeros((3, len(model.covariates))))
         self._bands, self._risk_sum = np.zeros(len(_cuts(model)) + 1), 0.0
+        self._implausible = np.zeros(len(model.covariates))
 
     def add(self, aligned: csr_array, risks: Floats) -> None:
         self.include(Sums.of(self.model, aligned, risks))
@@ -59,6 +69,7 @@ class Shift:
         self._moments += sums.moments
         self._bands += sums.bands
         self._risk_sum += sums.risk
+        self._implausible += sums.implausible
 
     def tables(self, events: Events) -> dict[str, pd.DataFrame]:
         """Also notes what the site lacks, and refuses a site that lacks too much."""
@@ -91,14 +102,38 @@ class Shift:
         )
         is_clinical = ~table["analysis_id"].isin(demographic_analyses(study))
         _judge(table, is_clinical, events.notes.append)
+        _refuse_other_local_concepts(events, table[~is_absent])
+        if total := int(self._implausible.sum()):
+            events.notes.append(
+                f"{total:,} values lie so far from training's that they may be codes or other "
+                "units. They count as the nearest plausible value, so check these patients' "
+                f"risks: {_named(self.model.covariates[self._implausible > 0])}."
+            )
         return table[SHIFT_TABLES["covariate_shift"].names].reset_index(drop=True)
+
+
+def _named(covariates: pd.DataFrame) -> str:
+    return first_few(covariates["covariate_name"], _NAMED, "; ")
+
+
+def _refuse_other_local_concepts(events: Events, found: pd.DataFrame) -> None:
+    local = found[found["concept_id"] >= _FIRST_LOCAL_ID]
+    here = concept_names(events.cdm, local["concept_id"])
+    for concept, there in zip(local["concept_id"], local["covariate_name"], strict=True):
+        unnamed = f"concept {concept}"
+        both_named = here[concept] != unnamed and unnamed not in there
+        if both_named and here[concept].lower() not in there.lower():
+            raise DataError(
+                f"The local concept {concept} is '{here[concept]}' here, but the model learnt "
+                f"it as '{there}'. Train on standard concepts, or at this site."
+            )
 
 
 def _judge(table: pd.DataFrame, is_clinical: pd.Series, note: Callable[[str], None]) -> None:
     lacking = table[table["is_lacking"]].sort_values("weight", ascending=False)
     if lacking.empty:
         return
-    names = "; ".join(lacking["covariate_name"][:_NAMED]) + "; …" * (len(lacking) > _NAMED)
+    names = _named(lacking)
     summary = (
         f"The site lacks {len(lacking):,} of the model's {len(table):,} covariates, which carry "
         f"{lacking['weight'].sum():.0%} of its weight: {names}."

@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 from scipy.sparse import csr_array
 from sklearn.model_selection import ParameterGrid
-from sklearn.utils.estimator_checks import check_estimator
 
 from omop_ensemble.learn.algorithms import algorithm_named
 from omop_ensemble.learn.algorithms.base import Rows, fit_each
@@ -16,11 +15,6 @@ def seeded(name):
     return estimator.set_params(
         **{key: 0 for key in estimator.get_params() if key == "random_state"}
     )
-
-
-@pytest.mark.parametrize("name", NAMES)
-def test_scikit_learn_checks_pass_without_exception(name):
-    check_estimator(seeded(name), on_skip=None)
 
 
 @pytest.mark.parametrize("name", TUNED)

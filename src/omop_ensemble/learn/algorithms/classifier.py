@@ -6,16 +6,16 @@ from typing import Any, Self
 
 import numpy as np
 from scipy.sparse import csr_array, safely_cast_index_arrays
-from sklearn.base import BaseEstimator, ClassifierMixin, clone
+from sklearn.base import BaseEstimator, clone
 from sklearn.utils import Tags
 from sklearn.utils.validation import _check_sample_weight, check_is_fitted, validate_data
 
 from omop_ensemble.data import Floats
 from omop_ensemble.learn.algorithms.base import Params, Rows
-from omop_ensemble.learn.binary import encode_labels
+from omop_ensemble.learn.binary import TwoClasses, encode_labels
 
 
-class BinaryClassifier(ClassifierMixin, BaseEstimator, ABC):
+class BinaryClassifier(TwoClasses, ABC):
     """Takes a DataFrame, an array or a sparse matrix. It validates; subclasses compute."""
 
     @abstractmethod
@@ -44,13 +44,8 @@ class BinaryClassifier(ClassifierMixin, BaseEstimator, ABC):
         risks = self._risks(canonical(X))
         return np.column_stack([1 - risks, risks])
 
-    def predict(self, X: Any) -> Any:
-        likelier = self.predict_proba(X).argmax(axis=1)
-        return self.classes_[likelier]
-
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.classifier_tags.multi_class = False
         tags.input_tags.sparse = True
         return tags
 
