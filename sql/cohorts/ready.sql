@@ -3,7 +3,7 @@ SELECT
     subject_id AS person_id,
     CAST(NULL AS BIGINT) AS concept_id,
     cohort_start_date AS start_date,
-    COALESCE(cohort_end_date, cohort_start_date) AS end_date,
+    GREATEST(cohort_end_date, cohort_start_date) AS end_date,
     cohort_start_datetime AS start_datetime,
     value_as_number
 FROM {{ table }} c

@@ -6,13 +6,14 @@ SELECT
     {{ domain.concept }} AS concept_id,
     {{ domain.start }} AS start_date,
 {% if with_end %}
-    COALESCE(
+    {# An end before the start would put a time at risk before the entry. #}
+    GREATEST({{ domain.start }}, COALESCE(
         {{ domain.end or domain.start }},
     {% if domain.duration %}
-        {{ add_days(domain.start, "GREATEST(" ~ domain.duration ~ ", 1) - 1") }},
+        {{ add_days(domain.start, "LEAST(GREATEST(" ~ domain.duration ~ ", 1), 36500) - 1") }},
     {% endif %}
         {{ domain.start }}
-    ) AS end_date,
+    )) AS end_date,
 {% endif %}
 {% for column in extra %}
     {{ column }},

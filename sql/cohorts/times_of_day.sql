@@ -1,5 +1,6 @@
-{# Many sites fill their datetimes with midnight. Finds one record that has a real time. #}
-SELECT 1
+{# Many sites write midnight where they have no time. #}
+SELECT
+    COUNT(*),
+    COUNT(start_datetime),
+    COUNT(CASE WHEN start_datetime = CAST(CAST(start_datetime AS DATE) AS TIMESTAMP) THEN 1 END)
 FROM {{ records }} r
-WHERE start_datetime <> CAST(CAST(start_datetime AS DATE) AS TIMESTAMP)
-LIMIT 1

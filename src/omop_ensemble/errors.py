@@ -42,6 +42,10 @@ class QueryError(Exception):
         self.cause = cause
 
 
+class ServerError(QueryError):
+    """The server went away, or ran out of something. The statement is not at fault."""
+
+
 def suggest(word: object, choices: Iterable[str]) -> str:
     """A sentence offering the nearest valid spelling, or all of them where none is near."""
     valid = list(choices)
@@ -50,6 +54,20 @@ def suggest(word: object, choices: Iterable[str]) -> str:
     if nearest:
         return f"Did you mean '{lowered[nearest[0]]}'?"
     return f"Choose from: {', '.join(valid)}." if valid else "None is defined."
+
+
+def first_few(items: Iterable[object], most: int, separator: str = ", ") -> str:
+    listed = list(map(str, items))
+    shown = separator.join(listed[:most])
+    return f"{shown} and {len(listed) - most:,} more" if len(listed) > most else shown
+
+
+def require_known_format(what: str, found: int, known: int) -> None:
+    if found > known:
+        raise InputError(
+            f"{what} has format {found}, and this release knows formats up to {known}. "
+            "Upgrade omop-ensemble."
+        )
 
 
 def spelled(key: KeyPath) -> str:

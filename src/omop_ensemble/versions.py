@@ -6,7 +6,7 @@ from importlib.metadata import distributions
 
 _PACKAGES = (
     *("omop-ensemble", "duckdb", "duckcdm", "psycopg2-binary", "numpy", "scipy", "pandas"),
-    *("numba", "scikit-learn", "skops", "xgboost", "xgboost-cpu", "lightgbm"),
+    *("numba", "scikit-learn", "skops", "xgboost", "xgboost-cpu", "lightgbm", "pyspark"),
 )
 
 

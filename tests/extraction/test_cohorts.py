@@ -238,3 +238,28 @@ def test_select_and_temp_are_enough_and_the_missing_grant_is_named(postgres):
         labels(reader, study())
     grant("GRANT SELECT ON ALL TABLES IN SCHEMA cdm TO {role}")
     assert labels(reader, study()) == [(1, 1), (2, 0)]
+
+
+def test_an_outcome_without_a_time_counts_only_where_its_whole_day_is_at_risk(address):
+    morning = datetime(2015, 6, 1, 10)
+    # Midnight stands in for the time: on the day before, the same day and the next, four times.
+    moments = [datetime(2015, 5, 31), datetime(2015, 6, 1), datetime(2015, 6, 2)] * 4 + [morning]
+    others = {
+        "procedure_occurrence": timed("procedure_occurrence", PROCEDURE, 1, *[morning] * 13),
+        "condition_occurrence": timed("condition_occurrence", CONDITION, 9, *moments),
+    }
+    store(address, tables(*range(1, 14), **others))
+    found = labels(address, study(outcome="{condition: 9, hours: [0, 72]}"))
+    assert found[:2] == [(1, 0), (3, 1)]
+    assert len(found) == 9
+
+
+def test_an_end_before_its_start_cannot_move_the_time_at_risk_back(address):
+    columns = f"{PROCEDURE} procedure_end_date"
+    others = {
+        "procedure_occurrence": table("procedure_occurrence", columns, (1, 1, day(0), day(-40))),
+        "condition_occurrence": table("condition_occurrence", CONDITION, (1, 9, day(-20))),
+    }
+    store(address, tables(1, **others))
+    outcome = "{condition: 9, days: [1, 30], start_anchor: end, end_anchor: end}"
+    assert labels(address, study(outcome=outcome)) == [(1, 0)]

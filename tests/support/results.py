@@ -9,7 +9,8 @@ ENTRY = ["model", "subject_id", "cohort_start_date"]
 
 def stored(out, sql):
     with duckdb.connect(out / "results.duckdb", read_only=True) as db:
-        return db.sql(sql.replace(" oe_", " results.results.oe_")).fetchall()
+        db.execute("USE results.results")
+        return db.sql(sql).fetchall()
 
 
 def risks(result, split=None):

@@ -25,7 +25,7 @@ def test_the_tutorial_s_commands_run(cli, tmp_path):
     assert runs == [("validate", "succeeded"), *[("score", "succeeded")] * 2]
     assert stored(tmp_path / "south", "FROM oe_metric WHERE split = 'monitor'")
     [query] = blocks("docs/results.md", "sql")
-    assert stored(tmp_path / "north", query.replace("results.oe_", "oe_"))
+    assert stored(tmp_path / "north", query)
 
 
 @pytest.mark.parametrize("page", ["README.md", "docs/study-file.md", "docs/from-plp.md"])

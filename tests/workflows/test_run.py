@@ -89,6 +89,8 @@ def test_an_extraction_is_reused_only_when_told_and_nothing_has_changed(
     again, reused = run(quick_study, reuse_extraction=True)
     assert reused
     pd.testing.assert_series_equal(risks(again), risks(trained[0]), check_exact=True)
+    [earlier] = tmp_path.glob("model-before-*.zip")
+    assert list(omop_ensemble.validate(earlier, cdm).models["model"]) == ["lasso"]
     assert not run(lasso)[1]
     with duckdb.connect(cdm) as db:
         db.execute("DELETE FROM death")

@@ -190,3 +190,9 @@ def test_carried_sql_needs_consent_and_a_ready_target_needs_replacing(cli, tmp_p
     (tmp_path / "own.yaml").write_text("target: {entry: {drug: 1118084}}")
     options = ["--cdm", EUNOMIA, "--out", tmp_path, "--cohorts", tmp_path / "own.yaml"]
     assert "Scored 1,800 entries" in cli("score", model, *options).stdout
+
+
+def test_a_local_concept_that_means_something_else_here_is_refused(model, elsewhere, tmp_path):
+    renamed = "UPDATE concept SET concept_name = 'Albumin, local' WHERE concept_id > 2000000000"
+    with pytest.raises(InputError, match="is 'Albumin, local' here, but the model learnt it as"):
+        omop_ensemble.score(model, altered(elsewhere, tmp_path, renamed))

@@ -55,6 +55,17 @@ def test_recalibration_fits_a_site_with_fewer_outcomes(trained, elsewhere, tmp_p
         assert list(was) == list(now)
 
 
+def test_a_base_rate_is_recalibrated_too(quick_study, home, elsewhere, tmp_path):
+    study = quick_study.read_text().partition("feature_sets: {all: {min_frequency: 0.02}}")[0]
+    study += "feature_sets: {none: {chi_square_above: 1000000}}\nmodels: {lasso: {}}"
+    (tmp_path / "empty.yaml").write_text(study)
+    omop_ensemble.run(tmp_path / "empty.yaml", home, tmp_path / "old")
+    omop_ensemble.validate(tmp_path / "old", elsewhere, tmp_path / "new", recalibrate=True)
+    rows = omop_ensemble.validate(tmp_path / "new", elsewhere).predictions
+    np.testing.assert_allclose(rows["risk"], rows["label"].mean())
+    assert omop_ensemble.score(tmp_path / "new", elsewhere).predictions["risk"].nunique() == 1
+
+
 def test_a_site_with_one_class_has_null_metrics_with_a_reason(trained, elsewhere, tmp_path):
     cdm = altered(
         elsewhere, tmp_path, "CREATE TABLE cases AS SELECT -1 subject_id, now() cohort_start_date"
@@ -78,7 +89,11 @@ def test_sites_models_combine_into_the_mean_of_their_risks(
     assert both.recommended == "all_sites"
     expected = sum(risks(each)[each.recommended] for each in alone) / 2
     np.testing.assert_allclose(risks(both)["all_sites"], expected, atol=1e-9)
-    assert "all_sites" in omop_ensemble.validate(tmp_path / "both", home).verdict
+    fewer = altered(home, tmp_path, OPIOIDS_LATER.format("d.person_id % 2 = 0"))
+    first = omop_ensemble.validate(tmp_path / "both", fewer, tmp_path / "moved", recalibrate=True)
+    assert "all_sites" in first.verdict
+    again = omop_ensemble.validate(tmp_path / "moved", fewer)
+    assert (again.metric("calibration_in_the_large")["value"].abs() < 1e-3).all()
     with pytest.raises(InputError, match="each given once"):
         omop_ensemble.combine([models[0]] * 2, tmp_path)
 
@@ -104,7 +119,8 @@ class TestPatientLevelPrediction:
             db.register("c", cohort.query("cohort_definition_id == 1"))
             cells = db.sql("""
                 WITH e AS (SELECT subject_id person_id, cohort_start_date::DATE d FROM c)
-                SELECT person_id, gender_concept_id * 1000 + 1 id FROM e JOIN person USING (person_id)
+                SELECT person_id, gender_concept_id * 1000 + 1 id
+                    FROM e JOIN person USING (person_id)
                 UNION SELECT person_id, (year(d) - year_of_birth) // 5 * 1000 + 3
                     FROM e JOIN person USING (person_id)
                 UNION SELECT person_id, drug_concept_id * 1000 + 406

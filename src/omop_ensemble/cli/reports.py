@@ -67,12 +67,11 @@ def runs(
     import pandas as pd
 
     from omop_ensemble.cli.terminal import show_table
+    from omop_ensemble.reporting.words import number
     from omop_ensemble.workflows.runs import runs as verb
 
     def cell(value: object) -> str:
-        if pd.isna(value):
-            return ""
-        return f"{value:.3f}" if isinstance(value, float) else str(value)
+        return number(value) if isinstance(value, float) or pd.isna(value) else str(value)
 
     table = verb(**arguments)
     if run:

@@ -13,6 +13,7 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 from rich.table import Table
 
+from omop_ensemble.reporting.words import count, intervals, number
 from omop_ensemble.workflows.stages import Watcher
 
 if TYPE_CHECKING:
@@ -64,7 +65,7 @@ def show_run(result: Result, out: Path) -> None:
     _show_models(result, "test")
     if result.models["feature_set"].nunique() > 1:
         for metric in ("auroc", "auprc"):
-            values = _with_intervals(result.metric(metric)).to_dict()
+            values = intervals(result.metric(metric)).to_dict()
             grid = result.model_grid().map(lambda name, values=values: values.get(name, ""))
             show_table(f"Test {metric.upper()} by feature set", grid.reset_index(names=""))
     _show_thresholds(result, "test")
@@ -97,7 +98,7 @@ def _show_shift(result: Result) -> None:
     most = covariates.sort_values("standardised_difference", key=abs, ascending=False).head(5)
     if len(most):
         means = most[["training_mean", "mean", "standardised_difference"]]
-        shown = most[["covariate_name"]].join(means.map(lambda value: _number(value, ".3f")))
+        shown = most[["covariate_name"]].join(means.map(number))
         shown.columns = pd.Index(["covariate", "mean in training", "mean here", "std. difference"])
         show_table("Largest shifts in case mix", shown)
     for shift in result.tables["risk_shift"].dropna().itertuples():
@@ -139,23 +140,23 @@ def show_loaded(loaded: Loaded) -> None:
 
 
 def _show_attrition(attrition: pd.DataFrame) -> None:
-    counts = attrition.filter(["entries", "persons", "cases"]).map(lambda n: _number(n, ",.0f"))
+    counts = attrition.filter(["entries", "persons", "cases"]).map(count)
     show_table("Attrition", attrition[["rule"]].join(counts))
 
 
 def _show_models(result: Result, split: str) -> None:
     def column(metric: str, of: str = split, spec: str = ".3f") -> pd.Series:
-        return result.metric(metric, of)["value"].map(lambda value: _number(value, spec))
+        return result.metric(metric, of)["value"].map(lambda value: number(value, spec))
 
     figures = {
         **({"CV AUROC": column("auroc", "cv")} if split == "test" else {}),
-        f"{split} AUROC (95% CI)": _with_intervals(result.metric("auroc", split)),
+        f"{split} AUROC (95% CI)": intervals(result.metric("auroc", split)),
         "AUPRC": column("auprc"),
         "Brier": column("brier"),
         "slope": column("calibration_slope", spec=".2f"),
     }
     ensembles = result.models["is_ensemble"].sum()
-    title = f"{len(result.models) - ensembles} base models and {ensembles} ensembles"
+    title = f"{_counted(len(result.models) - ensembles, 'base model')} and {_counted(ensembles, 'ensemble')}"
     show_table(title, pd.DataFrame(figures).reset_index())
 
 
@@ -167,18 +168,12 @@ def _show_thresholds(result: Result, split: str) -> None:
         table = group.pivot(index="model", columns="metric", values="value")
         table = table[["sensitivity", "specificity", "ppv", "npv", "accuracy"]]
         table.insert(0, "threshold", group.groupby("model")["threshold"].first())
-        shown = table.reindex(models).map(lambda value: _number(value, ".3f"))
+        shown = table.reindex(models).map(number)
         show_table(f"{split.title()} set at the threshold '{rule}'", shown.reset_index())
 
 
-def _with_intervals(metric: pd.DataFrame) -> pd.Series:
-    text = metric.map(lambda value: _number(value, ".3f"))
-    intervals = " (" + text["ci_low"] + "-" + text["ci_high"] + ")"
-    return text["value"] + intervals.where(metric["ci_low"].notna(), "")
-
-
-def _number(value: float, spec: str) -> str:
-    return "" if pd.isna(value) else format(value, spec)
+def _counted(how_many: int, thing: str) -> str:
+    return f"{how_many} {thing}" if how_many == 1 else f"{how_many} {thing}s"
 
 
 def show_table(title: str, rows: pd.DataFrame) -> None:

@@ -117,6 +117,16 @@ class Database(ABC):
         """Makes a table of the results schema, unless it is there."""
         self.execute(f"CREATE TABLE IF NOT EXISTS {table} ({self.column_definitions(columns)})")
 
+    def update_run(self, table: str, run_id: str, values: Mapping[str, str], where: str) -> None:
+        """Sets columns to these SQL values, in those of the run's rows that meet the condition."""
+        changes = ", ".join(f"{column} = {value}" for column, value in values.items())
+        self.execute(
+            f"UPDATE {table} SET {changes} WHERE run_id = {self.literal(run_id)} AND {where}"
+        )
+
+    def take_back_run(self, table: str, run_id: str) -> None:  # noqa: B027 - a rollback does it
+        """Removes the rows that a failed run has left."""
+
     def create_temp(self, name: str, select: str) -> None:
         self.execute(f"CREATE TEMPORARY TABLE {name} AS {select}")
         self.analyze(name)
@@ -126,8 +136,13 @@ class Database(ABC):
         self.append(name, rows)
         self.analyze(name)
 
+    @abstractmethod
     def drop_temp(self, name: str) -> None:
-        self.execute(f"DROP TABLE IF EXISTS pg_temp.{name}")
+        """Does nothing where there is no such table."""
+
+    def identity(self) -> str:
+        """The same text for the same database, whoever connects."""
+        return self.label
 
     def analyze(self, table: str) -> None:  # noqa: B027 - most engines keep their own statistics
         """Tells the planner about a table that has just been filled."""

@@ -37,17 +37,7 @@ def label_of(address: Address) -> str:
         server = re.split("[/;?]", str(address).removeprefix("sc://"))[0].rpartition("@")[2]
         return "Spark" if address == RUNNING_SPARK else f"Spark on {server}"
     url = _postgres_url(str(address))
-    return f"{url.database or 'postgres'} on {url.host or 'the default host'}"
-
-
-def identity_of(address: Address) -> str:
-    """The same text whenever the same place is meant, whoever connects."""
-    if path := local_path(address):
-        return str(path.resolve())
-    if is_spark(address):
-        return label_of(address)
-    url = _postgres_url(str(address))
-    return repr([url.host or url.query.get("host"), url.port or 5432, url.database])
+    return f"{url.database or 'the default database'} on {url.host or 'the default host'}"
 
 
 def open_database(

@@ -44,6 +44,10 @@ class DuckDb(Database):
         if path and is_new:
             path.chmod(0o600)
         self._claimed: dict[str, Lock] = {}
+        # They hold for the whole file, so also for a notebook's own connection to it.
+        self._settings_found = self.rows(
+            "SELECT name, value FROM duckdb_settings() WHERE name IN ('memory_limit', 'threads')"
+        )
         # Hospital servers are offline, and we never call the network.
         self.execute("SET autoinstall_known_extensions = false")
         self.execute("SET autoload_known_extensions = false")
@@ -102,6 +106,9 @@ class DuckDb(Database):
         self._claimed.pop(name).release()
 
     def close(self) -> None:
+        with suppress(QueryError, OutageError):
+            for name, value in self._settings_found:
+                self.execute(f"SET {name} = {self.literal(value)}")
         self.connection.close()
         for name in list(self._claimed):
             self.release(name)

@@ -14,7 +14,7 @@ from sqlalchemy import URL, NullPool, create_engine
 from sqlalchemy.exc import SQLAlchemyError
 
 from omop_ensemble.db.base import Catalog, Database, OutageError, bad_value
-from omop_ensemble.errors import CdmError, InputError, QueryError
+from omop_ensemble.errors import CdmError, InputError, QueryError, ServerError
 
 T = TypeVar("T")
 _COPY_ROWS = 250_000
@@ -27,6 +27,7 @@ _SESSION = {
     "work_mem": "256MB",
     "temp_buffers": "256MB",
     "idle_session_timeout": "0",  # a run's session holds its lock, idle, while models train
+    "idle_in_transaction_session_timeout": "0",  # as scoring's does, while it predicts
     "tcp_keepalives_idle": "60",  # so that the locks of a machine that lost power are soon free
     "tcp_keepalives_interval": "10",
     # Ends our query if we are killed. Old servers, and those on Windows, lack the setting.
@@ -68,7 +69,10 @@ class Postgres(Database):
             self._run(sql, lambda cursor: cursor.copy_expert(copy, spool))
             if spool.tell():
                 spool.seek(0)
-                yield from _parsed(spool, schema)
+                try:
+                    yield from _parsed(spool, schema)
+                except pa.ArrowInvalid as error:  # such as the date 'infinity'
+                    raise bad_value(str(error)) from None
 
     def append(self, table: str, rows: pa.Table | pa.RecordBatchReader) -> None:
         columns = ", ".join(self.quote(name) for name in rows.schema.names)
@@ -91,6 +95,19 @@ class Postgres(Database):
 
     def analyze(self, table: str) -> None:
         self.execute(f"ANALYZE {table}")
+
+    def drop_temp(self, name: str) -> None:
+        # Inside a transaction, only emptying a table frees its disk at once.
+        if self.scalar(f"SELECT to_regclass('pg_temp.{name}')"):
+            self.execute(f"TRUNCATE pg_temp.{name}; DROP TABLE pg_temp.{name}")
+
+    def identity(self) -> str:
+        """The server's own: an address can be spelt many ways, and `localhost` is everywhere."""
+        if not self.scalar("SELECT has_function_privilege('pg_control_system()', 'EXECUTE')"):
+            return self.label
+        return repr(
+            self.rows("SELECT system_identifier, current_database() FROM pg_control_system()")
+        )
 
     def check_temp_allowed(self) -> None:
         [(role, database, allowed, is_standby)] = self.rows(
@@ -165,6 +182,8 @@ class Postgres(Database):
             return OutageError(f"The connection to {self.label} was lost")
         if (error.pgcode or "").startswith(("53", "57", "58")):  # resources, operator, system
             return OutageError(f"Postgres says: {cause}")
+        if isinstance(error, psycopg2.OperationalError):
+            return ServerError(cause, sql)
         return QueryError(cause, sql)
 
 

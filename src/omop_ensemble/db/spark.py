@@ -109,13 +109,19 @@ class Spark(Database):
                 added.coalesce(1).createOrReplaceTempView("oe_appended")
                 self.session.sql(f"INSERT INTO {table} BY NAME SELECT * FROM oe_appended")
 
-    def replace_run(self, table: str, run_id: str, rows: pa.Table) -> None:
-        """In a table from `create_table`, these rows take the place of all that the run has."""
-        with _explained(f"INSERT OVERWRITE {table}"):
-            added = self._uploaded(rows).coalesce(1)
-            added.createOrReplaceTempView("oe_appended")
+    def update_run(self, table: str, run_id: str, values: Mapping[str, str], where: str) -> None:
+        changes = (f"IF({where}, {value}, {name}) AS {name}" for name, value in values.items())
+        kept = f"* EXCEPT (run_id, {', '.join(values)})"
+        rows = f"{table} WHERE run_id = {self.literal(run_id)}"
+        self._replace_run(table, run_id, f"SELECT {kept}, {', '.join(changes)} FROM {rows}")
+
+    def take_back_run(self, table: str, run_id: str) -> None:
+        self._replace_run(table, run_id, f"SELECT * EXCEPT (run_id) FROM {table} LIMIT 0")
+
+    def _replace_run(self, table: str, run_id: str, select: str) -> None:
+        self.create_temp("oe_replacing", select)  # a table cannot be read while it is overwritten
         part = f"PARTITION (run_id = {self.literal(run_id)})"
-        self.execute(f"INSERT OVERWRITE {table} {part} BY NAME SELECT * FROM oe_appended")
+        self.execute(f"INSERT OVERWRITE {table} {part} BY NAME SELECT * FROM oe_replacing")
 
     def create_table(self, table: str, columns: pa.Schema) -> None:
         # A partition is the least that a plain table can replace.

@@ -1,10 +1,10 @@
 """From a study's concept set to the site's concept ids."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from omop_ensemble.db.cdm import Cdm
-from omop_ensemble.errors import CdmError
+from omop_ensemble.errors import CdmError, first_few
 from omop_ensemble.extraction import vocabulary
 from omop_ensemble.study.concept_lists import ConceptItem
 from omop_ensemble.study.concepts import ConceptSet
@@ -47,17 +47,19 @@ def resolve(cdm: Cdm, concept_set: ConceptSet) -> ResolvedSet:
 
     absent_ids = ids - standard.keys() - below.keys() if cdm.has_rows("concept") else set()
     absent = [*sorted(codes - coded.keys()), *sorted(absent_ids)]
-    lacking = f"the site's vocabulary lacks {_listed(absent)}"
+    lacking = f"the site's vocabulary lacks {first_few(absent, _MOST_LISTED)}"
     if not included - excluded:
         cause = "its exclusions remove all that it includes" if included else lacking
         raise CdmError(f"The concept set resolves to nothing: {cause}.")
 
     notes = [f"{lacking}."] if absent else []
     if unmapped := sorted(code for code, found in coded.items() if found & sources - set(mapped)):
-        notes.append(f"no standard concept for {_listed(unmapped)}: matched as source concepts.")
+        notes.append(
+            f"no standard concept for {first_few(unmapped, _MOST_LISTED)}: matched as source concepts."
+        )
     if unused := sorted(concept for concept in ids if standard.get(concept) is False):
         notes.append(
-            f"records do not usually carry the non-standard ids {_listed(unused)}. "
+            f"records do not usually carry the non-standard ids {first_few(unused, _MOST_LISTED)}. "
             "Written as VOCABULARY:code, they are mapped to standard concepts."
         )
     return ResolvedSet(
@@ -101,8 +103,3 @@ def _require_vocabulary(cdm: Cdm, items: Sequence[ConceptItem]) -> None:
 
 def _with_related(concepts: set[int], related: vocabulary.Related) -> set[int]:
     return concepts.union(*(related.get(concept, ()) for concept in concepts))
-
-
-def _listed(concepts: Collection[object]) -> str:
-    shown = ", ".join(map(str, list(concepts)[:_MOST_LISTED]))
-    return shown + (f" and {len(concepts) - _MOST_LISTED} more" * (len(concepts) > _MOST_LISTED))

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 import pyarrow as pa
 
-from omop_ensemble.data import Step
+from omop_ensemble.data import Integers, Step
 from omop_ensemble.db.cdm import Cdm
 from omop_ensemble.errors import CdmError, KeyPath, StudyError, StudyFaultsError, spelled
 from omop_ensemble.extraction.concepts import ResolvedSet, resolve_again
@@ -14,6 +14,8 @@ from omop_ensemble.extraction.ready import ReadyCohort, build_ready_cohort
 from omop_ensemble.study.concepts import ConceptSet
 from omop_ensemble.study.events import Event, Window
 
+_ALWAYS = ("person_id", "concept_id", "start_date")
+_FILLER_RECORDS, _FILLER_SHARE = 10, 0.1  # more midnights than a clock would give
 _CONCEPT_ROWS = pa.schema([("set_id", pa.int64()), ("concept_id", pa.int64())])
 
 
@@ -42,7 +44,8 @@ class Events:
         self.notes: list[str] = []  # what the user should know about this extraction
         self.concept_sets: dict[int, ResolvedSet] = {}
         self._ready: dict[object, ReadyCohort] = {}
-        self._timed: set[str] = set()
+        self._concept_tables: dict[bytes, str] = {}
+        self._timed: dict[str, str] = {}
         cdm.db.check_temp_allowed()
         cdm.db.upload_temp("oe_concept", _CONCEPT_ROWS.empty_table())
         faults: dict[str, StudyError] = {}
@@ -73,7 +76,8 @@ class Events:
             )
         table = self._ready[_identity(event)].table
         if window and window.hours:
-            self._require_times("the cohort (cohort_start_datetime)", table)
+            columns = [*_ALWAYS, "end_date", "value_as_number"]
+            return self._with_true_times("the cohort's cohort_start_datetime", table, columns)
         return table
 
     def domain_records(
@@ -116,7 +120,8 @@ class Events:
             with_time=with_time,
         )
         if with_time:
-            self._require_times(f"{domain.table}.{domain.datetime}", records)
+            columns = [*_ALWAYS, *["end_date"] * with_end, *extra]
+            return self._with_true_times(f"{domain.table}.{domain.datetime}", records, columns)
         return records
 
     def add_concept_set(self, key: KeyPath, concept_set: ConceptSet) -> ResolvedSet:
@@ -130,6 +135,14 @@ class Events:
             self.cdm.db.analyze("oe_concept")
             self.notes += [f"{spelled(key)}: {note}" for note in resolved.notes]
         return self.concept_sets[concept_set.set_id]
+
+    def concept_table(self, concepts: Integers) -> str:
+        """Made once for all batches: Postgres keeps a lock for each table that we ever made."""
+        key = concepts.tobytes()
+        if key not in self._concept_tables:
+            table = self._concept_tables[key] = f"oe_only_{len(self._concept_tables)}"
+            self.cdm.db.upload_temp(table, pa.table({"concept_id": concepts}))
+        return self._concept_tables[key]
 
     def steps_within(self, event: Event) -> tuple[Step, ...]:
         """The attrition inside a ready cohort, where its definition shows any."""
@@ -155,18 +168,28 @@ class Events:
             cause = resolved.notes[0].removesuffix(".")
             raise CdmError(f"The concept set resolves to nothing: {cause}, and no record uses it.")
 
-    def _require_times(self, source: str, records: str) -> None:
-        if records in self._timed:
-            return
-        timed = self.cdm.db.rows(self.cdm.render("cohorts/times_of_day.sql", records=records))
-        if not timed and self.has_rows(records):
-            raise CdmError(
-                f"`hours` needs times of day, but in {source} these records' times are all "
-                "midnight or missing. Use `days`."
+    def _with_true_times(self, source: str, records: str, other_columns: list[str]) -> str:
+        """The records, without a time wherever midnight only stands in for one."""
+        if records not in self._timed:
+            counting = self.cdm.render("cohorts/times_of_day.sql", records=records)
+            [(total, timed, midnights)] = self.cdm.db.rows(counting)
+            if total and timed == midnights:
+                raise CdmError(
+                    f"`hours` needs times of day, but in {source} these records' times are all "
+                    "midnight or missing. Use `days`."
+                )
+            self._timed[records] = records
+            if is_filler := midnights >= max(_FILLER_RECORDS, _FILLER_SHARE * timed):
+                self._timed[records] = self.cdm.render(
+                    "cohorts/midnight_unknown.sql", records=records, columns=other_columns
+                )
+            note = (
+                f"Some records have no time in {source}, or midnight in place of one. In hours, "
+                "they count only as outcomes whose whole day is at risk."
             )
-        if self.has_rows(f"(SELECT 1 FROM {records} t WHERE start_datetime IS NULL)"):
-            self.notes.append(f"Some records lack {source}; no window in hours counts them.")
-        self._timed.add(records)
+            if (is_filler or timed < total) and note not in self.notes:
+                self.notes.append(note)
+        return self._timed[records]
 
     def has_rows(self, records: str) -> bool:
         return bool(self.cdm.db.rows(f"SELECT 1 FROM {records} r LIMIT 1"))

@@ -41,7 +41,9 @@ def apply_history_rules(funnel: Funnel, settings: PopulationSettings) -> None:
         funnel.narrow("no prior outcome", "population/no_prior_outcome.sql", settings=settings)
 
 
-def apply_follow_up_rule(funnel: Funnel, settings: PopulationSettings) -> None:
+def apply_follow_up_rules(funnel: Funnel, outcome: Outcome, settings: PopulationSettings) -> None:
+    if outcome.hours:
+        funnel.narrow("time of outcome recorded", "population/timed_outcomes.sql")
     name = _FOLLOW_UP_STEPS[settings.short_follow_up]
     funnel.narrow(name, "population/followed.sql", settings=settings)
 

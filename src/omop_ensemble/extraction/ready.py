@@ -7,7 +7,7 @@ import pyarrow as pa
 from omop_ensemble.data import Step
 from omop_ensemble.db.base import StoredTable
 from omop_ensemble.db.cdm import Cdm
-from omop_ensemble.errors import CdmError
+from omop_ensemble.errors import CdmError, first_few
 from omop_ensemble.study.events import Event
 
 _COLUMNS = {
@@ -48,7 +48,7 @@ def _copy_site_cohort(cdm: Cdm, name: str, cohort_id: int | None, table: str) ->
         source = cdm.typed(stored, {"cohort_definition_id": pa.int64()})
         rows = cdm.db.rows(f"SELECT DISTINCT cohort_definition_id FROM {source} c ORDER BY 1")
         held = [number for (number,) in rows]
-    listing = ", ".join(map(str, held[:20])) + ", …" * (len(held) > 20)
+    listing = first_few(held, 20)
     if cohort_id is None and len(held) > 1:
         raise CdmError(f"The table {name} holds several cohorts ({listing}). Pick one with `id`.")
     if cohort_id is not None and cohort_id not in held:

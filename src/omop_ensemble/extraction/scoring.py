@@ -32,6 +32,12 @@ class EntriesToScore:
 
         self._funnel = find_entries(self.events, target, needs_times=study.counts_hours)
         apply_rules(self.events, self._funnel, target)
+        rules = target.include | target.exclude
+        if open_rules := [f"'{name}'" for name, rule in rules.items() if rule.looks_ahead]:
+            self.events.notes.append(
+                f"These rules see only up to {cdm.as_of}, so a recent entry may meet them "
+                f"otherwise later: {', '.join(open_rules)}."
+            )
         self._is_labelled = self._label_if_possible()
         apply_history_rules(self._funnel, study.population)
         if last_day := _last_covariate_day(study):
@@ -51,6 +57,7 @@ class EntriesToScore:
             "scoring/matured.sql",
             entries=self._funnel.table,
             settings=self.study.population,
+            outcome=self.study.outcome,
             at_most=at_most,
             after=after,
         )

@@ -13,7 +13,7 @@ from omop_ensemble.extraction.cohort import apply_rules, find_entries
 from omop_ensemble.extraction.concepts import ResolvedSet
 from omop_ensemble.extraction.events import Events
 from omop_ensemble.extraction.population import (
-    apply_follow_up_rule,
+    apply_follow_up_rules,
     apply_history_rules,
     label_entries,
     read_population,
@@ -75,7 +75,7 @@ def select_population(
     label_entries(events, funnel, study.outcome)  # early, to count the cases that each rule loses
     apply_rules(events, funnel, study.target)
     apply_history_rules(funnel, study.population)
-    apply_follow_up_rule(funnel, study.population)
+    apply_follow_up_rules(funnel, study.outcome, study.population)
     if persons := study.population.sample:
         name = f"random sample of at most {persons:,} persons"
         funnel.narrow(name, "population/sample.sql", persons=persons, seed=study.split.seed)

@@ -43,10 +43,12 @@ class Result:
 
     @property
     def verdict(self) -> str:
-        return self.tables["verdict"]["sentence"].item()
+        """Empty for a scoring run that has no outcomes to judge by yet."""
+        return " ".join(self.tables["verdict"]["sentence"])
 
-    def metric(self, name: str, split: str = "test") -> pd.DataFrame:
-        """value, ci_low and ci_high by model, over all patients."""
+    def metric(self, name: str, split: str | None = None) -> pd.DataFrame:
+        """value, ci_low and ci_high by model, over all patients; by default, the held-out ones."""
+        split = split or next(iter(self.tables["verdict"]["split"]), "test")
         rows = self.metrics.set_index("model")
         chosen = (rows["metric"] == name) & (rows["split"] == split) & (rows["subgroup"] == "all")
         return rows.loc[chosen, ["value", "ci_low", "ci_high"]].reindex(self.models["model"])

@@ -7,8 +7,7 @@ import pandas as pd
 import pyarrow as pa
 
 from omop_ensemble.db.base import Database
-from omop_ensemble.db.spark import Spark
-from omop_ensemble.errors import InputError
+from omop_ensemble.errors import InputError, require_known_format
 from omop_ensemble.results.schema import FORMAT_VERSION, PREFIX, TABLES, stored_schema
 
 ABANDONED = "Its process ended, or lost its connection."
@@ -33,11 +32,7 @@ class Store:
             )
         if self.has("run"):
             newest = db.scalar(f"SELECT MAX(format_version) FROM {self.table('run')}")
-            if (newest or 0) > FORMAT_VERSION:
-                raise InputError(
-                    f"The schema {self.schema} has results of format {newest}, and this release "
-                    f"knows formats up to {FORMAT_VERSION}. Upgrade omop-ensemble."
-                )
+            require_known_format(f"The schema {self.schema}", newest or 0, FORMAT_VERSION)
 
     def table(self, name: str) -> str:
         return self.db.quote(self.schema, PREFIX + name)
@@ -63,22 +58,13 @@ class Store:
     def discard(self, run_id: str, names: Iterable[str]) -> None:
         """Takes back what was inserted into these tables since the transaction began."""
         self.db.roll_back()
-        if isinstance(self.db, Spark):
-            for name in names:
-                self.db.replace_run(self.table(name), run_id, TABLES[name].empty_table())
+        for name in names:
+            self.db.take_back_run(self.table(name), run_id)
 
     def end_run(self, run_id: str, status: str, error: str | None = None) -> None:
-        if isinstance(self.db, Spark):  # its plain tables have no UPDATE
-            row = self.select("run", run_id).query("status == 'running'")
-            if len(row):
-                row = row.assign(status=status, error=error, finished_at=now())
-                self.db.replace_run(self.table("run"), run_id, pa.table(row, schema=TABLES["run"]))
-            return
         text = self.db.literal
-        self.db.execute(
-            f"UPDATE {self.table('run')} SET status = {text(status)}, error = {text(error)}, "
-            f"finished_at = {text(now())} WHERE run_id = {text(run_id)} AND status = 'running'"
-        )
+        values = {"status": text(status), "error": text(error), "finished_at": text(now())}
+        self.db.update_run(self.table("run"), run_id, values, where="status = 'running'")
 
     def abandoned_runs(self) -> list[str]:
         """Those stored as `running` whose lock is free, so that no session is at work on them."""

@@ -70,6 +70,8 @@ def _results_finding(places: Places) -> str:
     if address is None or local_path(address):
         return ""
     with places.open_results() as store, store.db.scratch():
+        if not store.db.has_transactions:  # a trial could not be undone
+            return f" Whether results can be written to {label_of(address)} was not tried."
         store.create_missing()
         store.end_run("", "failed")  # matches no row, but needs the right to write
         return f" Results can be written to {store.schema} of {label_of(address)}."

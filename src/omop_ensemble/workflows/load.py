@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from omop_ensemble.db.base import Database
-from omop_ensemble.db.connect import Address, local_path, open_database
+from omop_ensemble.db.connect import Address, is_spark, local_path, open_database
 from omop_ensemble.errors import InputError
 from omop_ensemble.files import output_folder, owner_only
 from omop_ensemble.ingest import Loaded, Progress, load_files, write_cdm
@@ -73,6 +73,11 @@ def _target(into: Address, jobs: int | None) -> Iterator[Database]:
     """A DuckDB file that was not there before a failure is not there after it."""
     if not into:
         raise InputError("Say where the CDM is to go, with --into.")
+    if is_spark(into):
+        raise InputError(
+            "Spark has no transactions to load a CDM in. Give --into a Postgres URL or a DuckDB "
+            "file; `--engine spark` reads a Parquet folder where it lies."
+        )
     places, path = Places(jobs=jobs), local_path(into)
     new_file = path if path and not path.exists() else None
     if new_file:

@@ -46,6 +46,29 @@ def require_scorable_target(model: TrainedModel) -> None:
         )
 
 
+def assumed_tables(model: TrainedModel, cdm_id: str) -> list[str]:
+    """A cohort's number means something only at its own site."""
+    study_file = model.study_file
+    return [
+        f"The table {event.table} is taken to hold the same cohort here as where the model learnt."
+        for key, event in study_file.study.events()
+        if event.table and key[0] not in study_file.replaced
+        if cdm_id not in model.origin.learnt_until
+    ]
+
+
+def require_own_prior_outcomes(model: TrainedModel, cdm_id: str) -> None:
+    study = model.study_file.study
+    is_assumed = (
+        "outcome" not in model.study_file.replaced and cdm_id not in model.origin.learnt_until
+    )
+    if study.outcome.table and study.population.prior_outcome == "drop" and is_assumed:
+        raise InputError(
+            "Patients with a prior outcome get no risk, and the model knows its outcome only as a "
+            f"table of another site. {_GIVE_COHORTS}"
+        )
+
+
 def new_model_path(folder: Path, model: TrainedModel) -> Path:
     """Never that of another model: it may be the very one that this was made from."""
     path = folder / MODEL_FILE

@@ -18,7 +18,6 @@ from omop_ensemble.db.cdm import Cdm
 from omop_ensemble.db.connect import (
     RUNNING_SPARK,
     Address,
-    identity_of,
     is_spark,
     label_of,
     local_path,
@@ -42,7 +41,7 @@ RESULTS_FILE = "results.duckdb"
 
 @dataclass(frozen=True)
 class Places:
-    """The options that the verbs share. docs/python.md describes them."""
+    """The options that the verbs share. docs/commands.md describes them."""
 
     cdm: Address | None = field(default=None, repr=False)
     out: str | Path | None = None
@@ -87,9 +86,9 @@ class Places:
 
     def identify(self, site: Cdm) -> str:
         """A digest that tells this CDM from others without saying where it is."""
-        return hashlib.sha256(f"{identity_of(self.cdm or '')} {site.schema}".encode()).hexdigest()[
-            :16
-        ]
+        path = local_path(self.cdm or "")
+        where = path.resolve() if path else site.db.identity()
+        return hashlib.sha256(f"{where} {site.schema}".encode()).hexdigest()[:16]
 
     @property
     def folder(self) -> Path | None:

@@ -1,8 +1,8 @@
 """Keeping a run's extraction, for a rerun that changes only the models or their evaluation."""
 
 import hashlib
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 from zipfile import BadZipFile, ZipFile
 
 import pandas as pd
@@ -10,7 +10,7 @@ from pydantic import BaseModel
 from scipy.sparse import load_npz, save_npz
 
 from omop_ensemble.data import Covariates, Population, Step
-from omop_ensemble.db.connect import identity_of, local_path
+from omop_ensemble.db.connect import local_path
 from omop_ensemble.errors import InputError
 from omop_ensemble.extraction.concepts import ResolvedSet
 from omop_ensemble.files import replacing
@@ -31,8 +31,7 @@ class Findings(BaseModel):
     notes: list[str]
 
 
-@dataclass(frozen=True)
-class Extracted:
+class Extracted(NamedTuple):
     population: Population
     covariates: Covariates
     findings: Findings
@@ -46,8 +45,8 @@ class KeptExtraction:
             raise InputError("Reusing an extraction needs `out`, the folder to keep it in.")
         self._path = places.folder / KEPT_FILE
         asked = (study.target, study.outcome, study.population, study.covariates, study.split.seed)
-        where = (identity_of(places.cdm or ""), places.cdm_schema, places.vocab_schema)
-        facts = repr((asked, where, _file_states(places), versions()))
+        where = (_source(places), places.cdm_schema, places.vocab_schema)
+        facts = repr((asked, where, versions()))
         self._key = hashlib.sha256(facts.encode()).hexdigest().encode()
 
     def load(self) -> Extracted | None:
@@ -73,10 +72,11 @@ class KeptExtraction:
                 save_npz(file, extracted.covariates.matrix, compressed=False)
 
 
-def _file_states(places: Places) -> list[tuple[str, int, int]]:
+def _source(places: Places) -> object:
     """Files do show when they change, unless our own results are what changes them."""
     path = local_path(places.cdm or "")
     if path is None or places.results_address == places.cdm:
-        return []
+        with places.open_cdm() as site:
+            return places.identify(site)
     files = (file for file in (path, Path(f"{path}.wal"), *path.rglob("*")) if file.is_file())
-    return sorted((str(file), file.stat().st_size, file.stat().st_mtime_ns) for file in files)
+    return sorted((file.resolve(), file.stat().st_size, file.stat().st_mtime_ns) for file in files)

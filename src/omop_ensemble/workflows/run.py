@@ -9,9 +9,6 @@ from omop_ensemble.evaluate.decisions import decide
 from omop_ensemble.evaluate.description import describe
 from omop_ensemble.evaluate.evaluation import evaluate
 from omop_ensemble.evaluate.subgroups import check_subgroups
-from omop_ensemble.extraction.covariates import extract_covariates
-from omop_ensemble.extraction.selection import select_population
-from omop_ensemble.extraction.vocabulary import question_names
 from omop_ensemble.learn.grid import check_models
 from omop_ensemble.learn.split import split_population
 from omop_ensemble.learn.training import train
@@ -19,12 +16,11 @@ from omop_ensemble.model_file.model import Origin, learnt_until
 from omop_ensemble.model_file.packing import Seen, pack
 from omop_ensemble.results import rows
 from omop_ensemble.results.result import Result
-from omop_ensemble.study.definition import Study
 from omop_ensemble.study.file import StudySource, read_study
 from omop_ensemble.workflows.finishing import finish, started
+from omop_ensemble.workflows.gathering import extracted_for_training
 from omop_ensemble.workflows.models import MODEL_FILE
 from omop_ensemble.workflows.places import Places
-from omop_ensemble.workflows.reuse import Extracted, Findings, KeptExtraction
 from omop_ensemble.workflows.stages import Stages, Watcher
 
 
@@ -39,18 +35,17 @@ def run(
     **options: Any,
 ) -> Result:
     """Trains and evaluates a study's models. `options` are the fields of `Places`."""
-    study_file, places, stage = read_study(study), Places(cdm, out, **options), Stages(watcher)
-    plan, settings = study_file.study, study_file.study.evaluation
+    study_file = read_study(study)
+    places, stage = Places(cdm, out, **options), Stages(watcher)
+    plan = study_file.study
+    settings, seed = plan.evaluation, plan.split.seed
     with started("run", study_file, places) as record:
         check_models(plan)
-        extracted = _extracted(plan, places, stage, reuse_extraction)
-        population, covariates, found = (
-            extracted.population,
-            extracted.covariates,
-            extracted.findings,
+        population, covariates, found = extracted_for_training(
+            plan, places, stage, reuse_extraction
         )
-        split = split_population(population, plan.split)
         check_subgroups(settings, covariates)
+        split = split_population(population, plan.split)
         training, testing = population.take(split.train), population.take(split.test)
         seen, unseen = covariates.take(split.train), covariates.take(split.test)
 
@@ -64,11 +59,12 @@ def run(
                 jobs=places.threads,
                 progress=stage.watcher.advanced,
             )
-            out_of_fold, balanced = trained.out_of_fold, plan.training.resample != "none"
+            out_of_fold = trained.out_of_fold
+            balanced = plan.training.resample != "none"
             decisions = decide(out_of_fold, training.labels, settings, balanced=balanced)
 
         with stage("evaluation"):
-            predictions, seed = trained.predictor.predict(unseen, places.threads), plan.split.seed
+            predictions = trained.predictor.predict(unseen, places.threads)
             figures = rows.joined(
                 evaluate(out_of_fold, training, None, "cv", settings, decisions, seed),
                 evaluate(predictions, testing, unseen, "test", settings, decisions, seed),
@@ -101,30 +97,5 @@ def run(
             rows.prediction_rows(predictions, testing, "test"),
             rows.note_rows([*found.notes, *model_notes]),
         )
-        return finish(
-            record, places, stage, tables, model, places.folder and places.folder / MODEL_FILE
-        )
-
-
-def _extracted(plan: Study, places: Places, stage: Stages, reuse: bool) -> Extracted:
-    kept = KeptExtraction(plan, places) if reuse else None
-    if kept and (earlier := kept.load()):
-        return earlier
-    with places.open_cdm() as site:
-        with stage("cohort"):
-            selection = select_population(site, plan)
-        with selection.explaining():
-            split_population(selection.population, plan.split)  # too few patients need not wait
-        with stage("covariates"):
-            covariates = extract_covariates(selection.events, plan, len(selection.population))
-        findings = Findings(
-            cdm_id=places.identify(site),
-            attrition=selection.attrition,
-            concept_sets=selection.events.concept_sets,
-            concept_names=question_names(site, plan),
-            notes=[*places.notes, *selection.events.notes],
-        )
-    extracted = Extracted(selection.population, covariates, findings)
-    if kept:
-        kept.save(extracted)
-    return extracted
+        model_path = places.folder / MODEL_FILE if places.folder else None
+        return finish(record, places, stage, tables, model, model_path)

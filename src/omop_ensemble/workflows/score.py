@@ -19,7 +19,13 @@ from omop_ensemble.results.ledger import Ledger
 from omop_ensemble.results.reading import read_result
 from omop_ensemble.results.result import Result
 from omop_ensemble.workflows.finishing import finish, started
-from omop_ensemble.workflows.models import ModelSource, open_model, require_scorable_target
+from omop_ensemble.workflows.models import (
+    ModelSource,
+    assumed_tables,
+    open_model,
+    require_own_prior_outcomes,
+    require_scorable_target,
+)
 from omop_ensemble.workflows.places import Places
 from omop_ensemble.workflows.scorer import Scorer
 from omop_ensemble.workflows.stages import Stages, Watcher
@@ -57,6 +63,7 @@ def score(
 
     with started("score", trained.study_file, places) as record, places.open_cdm(day) as site:
         cdm_id = places.identify(site)
+        require_own_prior_outcomes(trained, cdm_id)
         ledger = Ledger(record, trained.origin.model_id, cdm_id)
         for db in (site.db, record.store.db):
             db.limit_memory(_DATABASE_MEGABYTES)
@@ -88,7 +95,7 @@ def score(
             rows.concept_name_rows(question_names(site, plan)),
             rows.model_rows(predictor.models, best),
             rows.model_use_rows(trained.origin.model_id, cdm_id, day, fidelity),
-            rows.note_rows([*places.notes, *events.notes]),
+            rows.note_rows([*places.notes, *events.notes, *assumed_tables(trained, cdm_id)]),
         )
         result = finish(record, places, stage, tables)
         return (

@@ -5,8 +5,9 @@ from typing import Any
 
 from omop_ensemble.db.connect import Address
 from omop_ensemble.errors import InputError
-from omop_ensemble.evaluate import describe, evaluate
 from omop_ensemble.evaluate.audit import audit
+from omop_ensemble.evaluate.description import describe
+from omop_ensemble.evaluate.evaluation import evaluate
 from omop_ensemble.evaluate.subgroups import DEMOGRAPHICS
 from omop_ensemble.extraction.covariates import extract_covariates
 from omop_ensemble.extraction.selection import select_population
@@ -18,7 +19,7 @@ from omop_ensemble.model_file.shift import Shift
 from omop_ensemble.results import rows
 from omop_ensemble.results.result import Result
 from omop_ensemble.workflows.finishing import finish, started
-from omop_ensemble.workflows.models import ModelSource, new_model_path, open_model
+from omop_ensemble.workflows.models import ModelSource, assumed_tables, new_model_path, open_model
 from omop_ensemble.workflows.places import Places
 from omop_ensemble.workflows.stages import Stages, Watcher
 
@@ -101,9 +102,4 @@ def validate(
 def _caveats(model: TrainedModel, cdm_id: str) -> list[str]:
     if cdm_id in model.origin.learnt_until:
         return ["The model learnt from this very CDM, so these figures flatter it."]
-    study_file = model.study_file
-    return [
-        f"The table {event.table} is taken to hold the same cohort here as where the model learnt."
-        for key, event in study_file.study.events()
-        if event.table and key[0] not in study_file.replaced
-    ]
+    return assumed_tables(model, cdm_id)

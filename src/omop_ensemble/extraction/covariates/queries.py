@@ -3,8 +3,6 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-import pyarrow as pa
-
 from omop_ensemble.data import Integers
 from omop_ensemble.extraction.covariates.analysis import CONCEPT, Analysis
 from omop_ensemble.extraction.covariates.scores import points_by_concept
@@ -72,12 +70,7 @@ class Queries:
         return self.cdm.render("covariates/groups.sql", domain=analysis.domain, records=records)
 
     def _wanted(self, concepts: Integers | None) -> str | None:
-        if concepts is None:
-            return None
-        table = f"oe_only_{len(self.tables)}"
-        self.cdm.db.upload_temp(table, pa.table({CONCEPT: concepts}))
-        self.tables.append(table)
-        return table
+        return None if concepts is None else self.events.concept_table(concepts)
 
     def _points(self, score: str) -> str:
         table = f"oe_points_{score}"

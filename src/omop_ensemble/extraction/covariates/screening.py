@@ -7,6 +7,7 @@ from collections.abc import Iterable
 
 import pandas as pd
 
+from omop_ensemble.errors import first_few
 from omop_ensemble.extraction.covariates.analysis import CONCEPT, DETAIL, Analysis
 from omop_ensemble.extraction.covariates.ids import PAIRED_CONCEPTS, covariate_ids
 from omop_ensemble.extraction.covariates.names import unit_names
@@ -91,6 +92,4 @@ def _note_units(events: Events, analysis: Analysis, found: pd.DataFrame) -> None
 
 
 def _listed(texts: Iterable[str]) -> str:
-    items = list(texts)
-    more = len(items) - _MOST_LISTED
-    return "; ".join(items[:_MOST_LISTED]) + (f" and {more} more" if more > 0 else "")
+    return first_few(texts, _MOST_LISTED, "; ")
