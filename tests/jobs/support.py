@@ -104,7 +104,7 @@ class Site:
         return sorted((row["subject_id"], row["risk"]) for row in rows)
 
     @contextmanager
-    def holding(self, table="results.oe_timing"):
+    def holding(self, table="results.oe_timing", mode="SHARE"):
         """Stops workers at a table; by default the last that they write before they commit.
 
         It gives a function that waits until so many sessions are stopped.
@@ -116,5 +116,5 @@ class Site:
             return [row["pid"] for row in self.sql(stopped)]
 
         with closing(psycopg2.connect(self.url)) as connection:
-            connection.cursor().execute(f"LOCK TABLE {table}")
+            connection.cursor().execute(f"LOCK TABLE {table} IN {mode} MODE")
             yield wait

@@ -147,7 +147,7 @@ def test_a_connection_lost_in_a_cohorts_own_sql_is_tried_again(site, files, tmp_
     site.jobs("register", "model", "own", files / "model.zip", "--cohorts", tmp_path / "own.yaml")
     job = site.submit(name="own")
     with ThreadPoolExecutor(1) as pool:
-        with site.holding("cdm.slow") as until_stopped:
+        with site.holding("cdm.slow", "ACCESS EXCLUSIVE") as until_stopped:
             worker = pool.submit(drain, site)
             site.sql("SELECT pg_terminate_backend(%s, 10000)", *until_stopped())
         assert worker.result() == 0
