@@ -42,10 +42,6 @@ class QueryError(Exception):
         self.cause = cause
 
 
-class ServerError(QueryError):
-    """The server went away, or ran out of something. The statement is not at fault."""
-
-
 def suggest(word: object, choices: Iterable[str]) -> str:
     """A sentence offering the nearest valid spelling, or all of them where none is near."""
     valid = list(choices)

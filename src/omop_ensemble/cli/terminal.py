@@ -156,7 +156,8 @@ def _show_models(result: Result, split: str) -> None:
         "slope": column("calibration_slope", spec=".2f"),
     }
     ensembles = result.models["is_ensemble"].sum()
-    title = f"{_counted(len(result.models) - ensembles, 'base model')} and {_counted(ensembles, 'ensemble')}"
+    base_models = len(result.models) - ensembles
+    title = f"{_counted(base_models, 'base model')} and {_counted(ensembles, 'ensemble')}"
     show_table(title, pd.DataFrame(figures).reset_index())
 
 

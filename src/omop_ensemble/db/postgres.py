@@ -14,7 +14,7 @@ from sqlalchemy import URL, NullPool, create_engine
 from sqlalchemy.exc import SQLAlchemyError
 
 from omop_ensemble.db.base import Catalog, Database, OutageError, bad_value
-from omop_ensemble.errors import CdmError, InputError, QueryError, ServerError
+from omop_ensemble.errors import CdmError, InputError, QueryError
 
 T = TypeVar("T")
 _COPY_ROWS = 250_000
@@ -180,10 +180,8 @@ class Postgres(Database):
             )
         if self.connection.closed:
             return OutageError(f"The connection to {self.label} was lost")
-        if (error.pgcode or "").startswith(("53", "57", "58")):  # resources, operator, system
+        if (error.pgcode or "").startswith(("40", "53", "57", "58")):  # none is the SQL's fault
             return OutageError(f"Postgres says: {cause}")
-        if isinstance(error, psycopg2.OperationalError):
-            return ServerError(cause, sql)
         return QueryError(cause, sql)
 
 

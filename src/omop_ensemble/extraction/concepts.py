@@ -55,7 +55,8 @@ def resolve(cdm: Cdm, concept_set: ConceptSet) -> ResolvedSet:
     notes = [f"{lacking}."] if absent else []
     if unmapped := sorted(code for code, found in coded.items() if found & sources - set(mapped)):
         notes.append(
-            f"no standard concept for {first_few(unmapped, _MOST_LISTED)}: matched as source concepts."
+            f"no standard concept for {first_few(unmapped, _MOST_LISTED)}: "
+            "matched as source concepts."
         )
     if unused := sorted(concept for concept in ids if standard.get(concept) is False):
         notes.append(

@@ -158,6 +158,7 @@ class Predictor:
         features = {model.info.feature_set: model.features for model in self.fitted}
         matrices = {name: each.matrix(covariates) for name, each in features.items()}
         tasks = (partial(model.risks, matrices.get(model.info.feature_set)) for model in self.base)
+        risks: Any  # of a base rate, one number
         for column, risks in enumerate(run_all(tasks, jobs)):
             found.values[:, column] = risks
         for column, ensemble in enumerate(self.ensembles, len(self.base)):

@@ -6,9 +6,10 @@ from contextlib import contextmanager
 
 import pyarrow as pa
 
+from omop_ensemble.db.base import OutageError
 from omop_ensemble.db.cdm import Cdm
 from omop_ensemble.db.spec import cdm_tables
-from omop_ensemble.errors import CdmError, QueryError, ServerError
+from omop_ensemble.errors import CdmError, QueryError
 from omop_ensemble.extraction.concepts import require_hierarchy
 from omop_ensemble.extraction.domains import require_filled
 from omop_ensemble.extraction.ohdsi import compiler
@@ -44,7 +45,7 @@ def running(cdm: Cdm, sql: str) -> Iterator[None]:
     sql = _CDM_TABLE.sub(lambda found: _table_sql(cdm, found[1]), sql)
     try:
         tables = _run_script(cdm, sql) if _TARGET_TABLE.search(sql) else _run_select(cdm, sql)
-    except ServerError:
+    except OutageError:
         raise
     except QueryError as error:
         raise CdmError(f"The database refuses the SQL: {error.cause}") from None
