@@ -22,12 +22,13 @@ from scipy.stats import t as student
 
 from benchmarks.harness import SHARED, STUDIES
 from omop_ensemble.data import Covariates, Floats, Population
-from omop_ensemble.evaluate import Decisions, decide
+from omop_ensemble.evaluate.decisions import Decisions, decide
 from omop_ensemble.evaluate.logistic import fit_line, log_odds
 from omop_ensemble.evaluate.ranking import auroc
-from omop_ensemble.learn import Trained, base_models, split_population, train
+from omop_ensemble.learn import base_models
 from omop_ensemble.learn.binary import log_loss
-from omop_ensemble.learn.split import folds_by_person
+from omop_ensemble.learn.split import folds_by_person, split_population
+from omop_ensemble.learn.training import Trained, train
 from omop_ensemble.study.evaluation import EvaluationSettings
 from omop_ensemble.study.learning import DEFAULT_MODELS, Learning, SplitSettings
 from omop_ensemble.workflows.extract import extract
