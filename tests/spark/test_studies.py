@@ -61,7 +61,11 @@ def test_the_opioid_study_leaves_nothing_and_equals_duckdb_s(spark, tmp_path):
 
 def test_the_vitaldb_study_equals_duckdb_s(spark, shared_data):
     study, cdm = shared_data.parent / "studies" / "vitaldb.yaml", shared_data / "vitaldb"
-    found = omop_ensemble.extract(study, cdm, engine="spark")
+    spark.conf.set("spark.sql.shuffle.partitions", 2)  # so that the order of entries is at stake
+    try:
+        found = omop_ensemble.extract(study, cdm, engine="spark")
+    finally:
+        spark.conf.set("spark.sql.shuffle.partitions", 1)
     assert len(found.population) == 6388
     assert_same_extraction(found, omop_ensemble.extract(study, cdm))
 
@@ -126,6 +130,11 @@ def test_a_server_that_is_down_is_named_without_its_token():
         with pytest.raises(InputError, match=r"Cannot connect to Spark on 127") as raised:
             omop_ensemble.extract(OPIOID, url)
     assert "secret" not in str(raised.value)
+
+
+def test_a_cdm_is_not_loaded_into_spark():
+    with pytest.raises(InputError, match="Give --into a Postgres URL"):
+        omop_ensemble.synth(into="sc://127.0.0.1:1", persons=10)
 
 
 def test_without_the_extra_the_error_says_what_to_install(monkeypatch, shared_data):

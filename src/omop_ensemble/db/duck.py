@@ -105,7 +105,12 @@ class DuckDb(Database):
     def release(self, name: str) -> None:
         self._claimed.pop(name).release()
 
+    def roll_back(self) -> None:
+        self.connection.interrupt()  # after Ctrl-C, the query goes on in DuckDB's own threads
+        super().roll_back()
+
     def close(self) -> None:
+        self.connection.interrupt()
         with suppress(QueryError, OutageError):
             for name, value in self._settings_found:
                 self.execute(f"SET {name} = {self.literal(value)}")
