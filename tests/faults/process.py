@@ -109,6 +109,7 @@ def _main(arguments, pipe, at, limits, env, cwd):
 
     os.dup2(pipe.fileno(), 1)
     os.dup2(pipe.fileno(), 2)
+    sys.stdout = os.fdopen(1, "w")  # the inherited one still takes itself for a file
     os.environ.update({name: str(value) for name, value in env.items()})
     os.chdir(cwd)
     os.umask(0o022)
