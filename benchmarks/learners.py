@@ -178,5 +178,9 @@ def against_libraries():
 
 
 def default_grids():
-    data = read_matrix(extracted("opioid"))
-    yield _mean_row([default_grid("adaboost", *split(*data))], "3")
+    """On 3,000 of the opioid study's patients, to keep the peer's time within reason."""
+    matrix, labels = read_matrix(extracted("opioid"))
+    rows = split(matrix[:3000], labels[:3000])
+    trials = Parallel(2)(delayed(default_grid)(name, *rows) for name in ("xgboost", "adaboost"))
+    for trial in trials:
+        yield _mean_row([trial], "3")

@@ -2,7 +2,7 @@
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import date, datetime
@@ -216,6 +216,12 @@ class OutageError(QueryError):
 
     def __str__(self) -> str:
         return f"{self.cause.rstrip('.')}. Earlier results are unharmed."
+
+
+def schema_among(stored: Collection[str], name: str) -> str | None:
+    """The stored schema of this name: as typed, as plain SQL folds it, or else in any case."""
+    spellings = (name, name.lower(), *stored)
+    return next((s for s in spellings if s in stored and s.lower() == name.lower()), None)
 
 
 def bad_value(cause: str) -> CdmError:

@@ -9,7 +9,7 @@ from datetime import date
 
 import pyarrow as pa
 
-from omop_ensemble.db.base import Database, StoredColumn, StoredTable
+from omop_ensemble.db.base import Database, StoredColumn, StoredTable, schema_among
 from omop_ensemble.db.spec import VOCABULARY_TABLES, cdm_tables
 from omop_ensemble.db.templates import render
 from omop_ensemble.errors import CdmError, suggest
@@ -153,9 +153,8 @@ class Cdm:
         return len(rows) == 1 and str(rows[0][0]).lower() in spec
 
     def _schema_named(self, name: str) -> str:
-        for schema in (name, name.lower(), *self._catalog):
-            if schema in self._catalog and schema.lower() == name.lower():
-                return schema
+        if schema := schema_among(self._catalog, name):
+            return schema
         raise CdmError(f"No schema '{name}' holds any table. {suggest(name, self._catalog)}")
 
     def _schema_with_persons(self) -> str:

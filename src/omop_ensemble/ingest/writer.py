@@ -6,7 +6,7 @@ from functools import partial
 
 import pyarrow as pa
 
-from omop_ensemble.db.base import Database
+from omop_ensemble.db.base import Database, schema_among
 from omop_ensemble.db.spec import VOCABULARY_TABLES, cdm_tables, nearest_version, table_schema
 from omop_ensemble.errors import InputError, QueryError
 
@@ -117,9 +117,8 @@ def _schema_to_fill(db: Database, name: str) -> str:
             "WHERE catalog_name = current_database()"
         )
     ]
-    for spelling in (name, name.lower(), *stored):
-        if spelling in stored and spelling.lower() == name.lower():
-            return spelling
+    if schema := schema_among(stored, name):
+        return schema
     # Only if absent: on Postgres, even IF NOT EXISTS needs the right to create schemas.
     db.execute(f"CREATE SCHEMA {db.quote(name.lower())}")
     return name.lower()

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 import pandas as pd
 import pyarrow as pa
 
-from omop_ensemble.db.base import Database
+from omop_ensemble.db.base import Database, schema_among
 from omop_ensemble.errors import InputError, require_known_format
 from omop_ensemble.results.schema import FORMAT_VERSION, PREFIX, TABLES, stored_schema
 
@@ -22,8 +22,7 @@ class Store:
     def __init__(self, db: Database, schema: str) -> None:
         self.db = db
         catalog = db.catalog()
-        alike = [name for name in (schema, schema.lower(), *catalog) if name in catalog]
-        self.schema = next((n for n in alike if n.lower() == schema.lower()), schema.lower())
+        self.schema = schema_among(catalog, schema) or schema.lower()
         self._found = catalog.get(self.schema, {})
         if any(signs <= self._found.keys() for signs in _CDM_SIGNS):
             raise InputError(
