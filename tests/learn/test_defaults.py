@@ -13,12 +13,14 @@ from omop_ensemble.study.evaluation import EvaluationSettings
 
 MODELS = (
     ModelInfo("single", "lasso", "all", "single"),
-    ModelInfo("ensemble", "stack", "all", "ensemble", members=("single",)),
+    ModelInfo(
+        "ensemble", "stack", "all", "ensemble", members=("single",), params={"using": "shrunk"}
+    ),
 )
 
 
-def decided(labels, single, ensemble):
-    risks = Predictions(MODELS, np.column_stack([single, ensemble]))
+def decided(labels, single, ensemble, models=MODELS):
+    risks = Predictions(models, np.column_stack([single, ensemble]))
     return decide(risks, labels, EvaluationSettings(), balanced=False)
 
 
@@ -30,6 +32,8 @@ def test_the_same_deficit_counts_against_an_ensemble_only_in_a_large_study(copie
     assert 0.005 < roc_auc_score(labels, single) - roc_auc_score(labels, ensemble) < 0.03
     decisions = decided(*(np.tile(column, copies) for column in (labels, single, ensemble)))
     assert decisions.recommended == expected
+    plain = (MODELS[0], ModelInfo("ensemble", "mean", "all", "ensemble", members=("single",)))
+    assert decided(labels, single, ensemble, plain).recommended == "single"
 
 
 def test_the_allowance_is_about_the_spread_of_the_auroc_over_samples():

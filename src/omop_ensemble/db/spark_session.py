@@ -32,7 +32,8 @@ rootLogger.appenderRef.none.ref = none
 def require_spark() -> None:
     if not find_spec("pyspark"):
         raise InputError(
-            "Spark is not installed. Install Java 17 and: pip install 'omop-ensemble[spark]'"
+            "Spark is not installed. Install Java 17 and the extra omop-ensemble[spark]; "
+            "in a clone: pip install '.[spark]'"
         )
     # Rows travel as Arrow; PySpark never handles a DataFrame of pandas for us.
     warnings.filterwarnings("ignore", "PySpark does not yet fully support pandas")

@@ -24,6 +24,7 @@ class Standing(_Frozen):
 
     auroc: float | None
     auroc_error: float = 0
+    is_shrunk: bool = False
     is_ensemble: bool
     is_risk: bool
     thresholds: dict[str, float]
@@ -92,7 +93,9 @@ class Decisions(_Frozen):
         if abs(gain) <= NEGLIGIBLE:
             return base
         # The best of several tuned models is flattered out of fold; a cross-fitted ensemble is not.
-        return ensemble if gain > -self.models[base].auroc_error else base
+        # Only for the shrunk stack do we know that allowing for this pays.
+        allowance = self.models[base].auroc_error if self.models[ensemble].is_shrunk else 0
+        return ensemble if gain > -allowance else base
 
     def keeping(self, names: Iterable[str]) -> Self:
         """The decisions as they would be had only these models been trained."""
@@ -131,6 +134,7 @@ def decide(
         models[model.name] = Standing(
             auroc=ranking.auroc,
             auroc_error=_standard_error(ranking.auroc, np.asarray(labels)),
+            is_shrunk=model.params.get("using") == "shrunk",
             is_ensemble=model.is_ensemble,
             is_risk=model.is_risk,
             thresholds=thresholds if model.is_risk else {},
