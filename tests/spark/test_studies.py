@@ -139,7 +139,7 @@ def test_a_cdm_is_not_loaded_into_spark():
 
 def test_without_the_extra_the_error_says_what_to_install(monkeypatch, shared_data):
     monkeypatch.setitem(sys.modules, "pyspark", None)
-    with pytest.raises(InputError, match=r"pip install 'omop-ensemble\[spark\]'"):
+    with pytest.raises(InputError, match=r"omop-ensemble\[spark\].*pip install"):
         omop_ensemble.extract(OPIOID, shared_data / "vitaldb", engine="spark")
 
 
