@@ -5,7 +5,7 @@ from datetime import date, timedelta
 import numpy as np
 import pyarrow.csv
 
-from tests.support.cdm import table
+from tests.support.cdm import people, table
 
 NEIGHBOURS = [9223298823261397046, 9223298823261397047]  # one and the same as floats
 ODD_IDS = [*NEIGHBOURS, -5, 0]
@@ -37,17 +37,8 @@ def tables(ids=IDS, cases=None):
     before, after = ENTRY - timedelta(30), ENTRY + timedelta(30)
     conditions = [(ids[row], 11 + int(column), before) for row, column in np.argwhere(has)]
     conditions += [(ids[row], 2, after) for row in np.flatnonzero(is_case)]
-    return {
-        "person": table(
-            "person",
-            "person_id gender_concept_id year_of_birth race_concept_id ethnicity_concept_id",
-            *((person, (8507, 8532)[n % 2], 1940 + n % 40, 0, 0) for n, person in enumerate(ids)),
-        ),
-        "observation_period": table(
-            "observation_period",
-            "person_id observation_period_start_date observation_period_end_date",
-            *((person, date(2010, 1, 1), date(2020, 1, 1)) for person in ids),
-        ),
+    traits = [((8507, 8532)[n % 2], 1940 + n % 40, 0) for n in range(len(ids))]
+    return people(*ids, first=-1977, last=1675, traits=traits) | {
         "drug_exposure": table(
             "drug_exposure",
             "drug_exposure_id person_id drug_concept_id drug_exposure_start_date",

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.special import expit
 
 import omop_ensemble
-from tests.support.cdm import day, store, study_from, table
+from tests.support.cdm import day, people, store, study_from, table
 
 ENTRY, OUTCOME, RARE_CODE, LEAK, FIRST_RULE, SECOND_RULE = range(9001, 9007)
 CODES = list(range(9100, 9112))
@@ -70,17 +70,8 @@ def hospital(size=1500, seed=0, *, rare=3, effect=1.0, base=-2.4, leak=0.0, visi
     conditions += [(person, LEAK, day(-1)) for person in ids[leaks]]
     conditions += [(person, RARE_CODE, day(-2)) for person in ids[-3:]]
     concepts = [ENTRY, OUTCOME, RARE_CODE, LEAK, FIRST_RULE, SECOND_RULE, *CODES, RARE_RACE]
-    return {
-        "person": table(
-            "person",
-            "person_id gender_concept_id year_of_birth race_concept_id ethnicity_concept_id",
-            *zip(ids, genders, born, races, [0] * size, strict=True),
-        ),
-        "observation_period": table(
-            "observation_period",
-            "person_id observation_period_start_date observation_period_end_date",
-            *((person, day(-400), day(3000)) for person in ids),
-        ),
+    traits = list(zip(genders, born, races, strict=True))
+    return people(*ids, first=-400, last=3000, traits=traits) | {
         "procedure_occurrence": table(
             "procedure_occurrence", "person_id procedure_concept_id procedure_date", *procedures
         ),

@@ -26,13 +26,14 @@ def table(name, columns, *rows):
     return pa.Table.from_pylist([dict(zip(schema.names, r, strict=True)) for r in rows], schema)
 
 
-def people(*ids, first=-1000, last=1000):
-    """Women born in 1960, each observed over one period."""
+def people(*ids, first=-1000, last=1000, traits=None):
+    """Each observed over one period. Without `traits` (gender, year of birth, race), alike."""
+    traits = traits or [(8532, 1960, 0)] * len(ids)
     return {
         "person": table(
             "person",
             "person_id gender_concept_id year_of_birth race_concept_id ethnicity_concept_id",
-            *((person, 8532, 1960, 0, 0) for person in ids),
+            *((person, *own, 0) for person, own in zip(ids, traits, strict=True)),
         ),
         "observation_period": table(
             "observation_period",
