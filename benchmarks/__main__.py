@@ -17,6 +17,7 @@ PARTS = {
         workflows.extraction,
         learners.default_grids,
         workflows.transfusion,
+        workflows.report,
         workflows.startup,
         workflows.tenfold,
         workflows.scoring,

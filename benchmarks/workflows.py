@@ -52,6 +52,18 @@ def tenfold():
     yield Row("Ten times the patients", "ourselves", ten.seconds, None, "12 times, 12 GB", note)
 
 
+def report():
+    _study("opioid")
+    out = WORK / "opioid_run_1"
+    took, size = (
+        process(COMMAND, "report", "--out", out).seconds,
+        (out / "report.html").stat().st_size,
+    )
+    yield Row(
+        "`report` at the paper's size", "", took, None, "under 5 s and 5 MB", f"{size / 1e6:.1f} MB"
+    )
+
+
 def startup():
     faulty = WORK / "faulty.yaml"
     faulty.write_text(OPIOID.read_text().replace("keep: first", "keep: frist"))
