@@ -28,6 +28,8 @@ def watch_for_interruption() -> Event:
         with listener, bell:
             while listener.recv(1)[0] not in (signal.SIGINT, signal.SIGTERM):
                 pass
+            if duck := sys.modules.get("omop_ensemble.db.duck"):  # not imported, so as to be quick
+                duck.interrupt_scratch_work()
             time.sleep(GRACE_SECONDS)
             show_cursor = "\x1b[?25h\n" if os.isatty(2) else ""  # the progress bar has hidden it
             print(show_cursor + MESSAGE, file=sys.__stderr__, flush=True)

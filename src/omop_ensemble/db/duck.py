@@ -19,6 +19,14 @@ from omop_ensemble.errors import InputError, QueryError
 _BATCH_ROWS = 1_000_000
 _OUTAGE = re.compile(r"Could not (write|fsync|truncate).*|Out of Memory Error.*")
 _LOCKS: dict[str, Lock] = {}
+_IN_SCRATCH: set[duckdb.DuckDBPyConnection] = set()
+
+
+def interrupt_scratch_work() -> None:
+    """For another thread to call: the one that runs a query may not hear Ctrl-C for hours."""
+    for connection in list(_IN_SCRATCH):
+        with suppress(duckdb.Error):  # it has just been closed
+            connection.interrupt()
 
 
 class DuckDb(Database):
@@ -104,6 +112,15 @@ class DuckDb(Database):
 
     def release(self, name: str) -> None:
         self._claimed.pop(name).release()
+
+    @contextmanager
+    def scratch(self) -> Iterator[None]:
+        with super().scratch():
+            _IN_SCRATCH.add(self.connection)
+            try:
+                yield
+            finally:
+                _IN_SCRATCH.discard(self.connection)
 
     def roll_back(self) -> None:
         self.connection.interrupt()  # after Ctrl-C, the query goes on in DuckDB's own threads
