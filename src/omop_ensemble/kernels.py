@@ -4,6 +4,9 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 import numba
+from llvmlite import ir
+from numba.core.cgutils import get_or_insert_function
+from numba.extending import intrinsic
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -18,3 +21,18 @@ def kernel(**options: Any) -> Callable[[Function], Function]:
             return numba.njit(nogil=True, **options)(function)
 
     return compiled
+
+
+@intrinsic
+def prefetch(_: Any, array: Any, place: Any) -> Any:
+    """In a kernel, has the processor start fetching `array[place]`, which need not exist."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        start = context.make_array(array)(context, builder, arguments[0]).data
+        address = builder.bitcast(builder.gep(start, [arguments[1]]), ir.IntType(8).as_pointer())
+        hints = [ir.IntType(32)(hint) for hint in (0, 3, 1)]  # to read, to keep close, as data
+        kind = ir.FunctionType(ir.VoidType(), [each.type for each in (address, *hints)])
+        function = get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [address, *hints])
+
+    return numba.void(array, numba.int64), emit

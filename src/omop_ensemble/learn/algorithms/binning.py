@@ -23,7 +23,7 @@ class Binned(NamedTuple):
     zero_bins: NDArray[np.uint8]  # by column, the bin of a cell that is not stored
     edge_starts: NDArray[np.int64]  # by column, into `edges`
     edges: NDArray[np.float32]  # a value is in bin b or below where it is at most edge b
-    slots: NDArray[np.int64]  # by column, its place in `bits` or `table`; -1 if it has none
+    slots: NDArray[np.int32]  # by column, its place in `bits` or `table`; -1 if it has none
     bits: NDArray[np.uint8]  # rows by slots / 8, for flags: is a cell stored?
     table: NDArray[np.uint8]  # slots by rows, for the other columns: the bin
 
@@ -47,7 +47,7 @@ def binned(matrix: csr_array) -> Binned:
     flags = commonest[is_flag[commonest]][: 8 * _LOOKUP_BYTES // n_rows]
     is_dense = ~is_flag & (counts > n_rows * _LOOKUP_DENSITY)
     numbers = commonest[is_dense[commonest]][: _LOOKUP_BYTES // n_rows]
-    slots = np.full(len(counts), -1)
+    slots = np.full(len(counts), -1, np.int32)
     slots[flags] = np.arange(len(flags))
     bits = _bits(matrix.indptr, matrix.indices, slots, len(flags))
     slots[numbers] = np.arange(len(numbers))
@@ -84,7 +84,7 @@ def _extremes(starts: NDArray[np.uint32], values: NDArray[np.float32]) -> NDArra
 
 @kernel()
 def _bits(
-    starts: NDArray[np.int32], columns: NDArray[np.int32], slots: NDArray[np.int64], width: int
+    starts: NDArray[np.int32], columns: NDArray[np.int32], slots: NDArray[np.int32], width: int
 ) -> NDArray[np.uint8]:
     bits = np.zeros((len(starts) - 1, width // 8 + 1), np.uint8)
     for row in range(len(bits)):

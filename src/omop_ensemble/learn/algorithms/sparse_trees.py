@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from omop_ensemble.data import Floats, Integers
-from omop_ensemble.kernels import kernel
+from omop_ensemble.kernels import kernel, prefetch
 from omop_ensemble.learn.algorithms.binning import BINS, Binned
 from omop_ensemble.learn.algorithms.splits import (
     CLEARLY,
@@ -24,6 +24,7 @@ from omop_ensemble.learn.algorithms.splits import (
 
 LEAF = -1
 NO_DEPTH_LIMIT = 2**30
+_AHEAD = 3  # columns
 
 
 class Growth(NamedTuple):
@@ -80,6 +81,12 @@ def _next(state: int) -> int:
     return state * 6364136223846793005 + 1442695040888963407
 
 
+@kernel(inline="always")
+def _random(state: int) -> int:
+    """From 0 to 2**31."""
+    return (state >> 33) & 0x7FFFFFFF
+
+
 @kernel()
 def _grow(
     data: Binned,
@@ -93,7 +100,7 @@ def _grow(
 ) -> int:
     signed, bin_of = np.zeros(len(weights)), np.empty(len(weights), np.uint8)
     spare, histogram = np.empty_like(members), np.zeros((BINS, 3))
-    order, swaps = np.arange(len(gains)), np.empty(len(gains), np.int64)
+    order, draws = np.arange(len(gains), dtype=np.uint32), np.empty((len(gains), 2), np.uint32)
     size = 0
     pending = [(0, len(members), 0, -1, seed)]  # start, end, depth, parent if right child, seed
     while pending:
@@ -112,7 +119,7 @@ def _grow(
         if depth < growth.max_depth and is_large and 0 < cases < len(own):
             node = (weight, balance, float(len(own)))
             best, column, edge = _search(
-                data, own, signed, node, growth, state, order, swaps, histogram
+                data, own, signed, node, growth, state, order, draws, histogram
             )
         for row in own:
             signed[row] = 0
@@ -139,20 +146,35 @@ def _search(
     node: Totals,
     growth: Growth,
     state: int,
-    order: Integers,
-    swaps: Integers,
+    order: NDArray[np.uint32],
+    draws: NDArray[np.uint32],
     histogram: Floats,
 ) -> tuple[float, int, int]:
-    """Tries `max_features` columns drawn without replacement, and more until one can split."""
+    """Tries `max_features` columns drawn without replacement, and more until one can split.
+
+    Most of the time goes on waiting for memory, so columns are drawn and fetched ahead.
+    """
     # Taken out once: Numba counts references to an array each time it is read from the tuple.
     starts, rows, is_flag, slots, bits = data.starts, data.rows, data.is_flag, data.slots, data.bits
-    best, best_column, best_at, drawn, varies = NO_SPLIT, 0, 0, 0, False
-    while drawn < len(order) and (drawn < growth.max_features or not varies):
-        state = _next(state)
-        pick = swaps[drawn] = drawn + (((state >> 33) & 0x7FFFFFFF) * (len(order) - drawn) >> 31)
-        column = order[pick]
-        order[pick], order[drawn] = order[drawn], column
-        drawn += 1
+    best, best_column, best_at, tried, drawn, varies = NO_SPLIT, 0, 0, 0, 0, False
+    while tried < len(order) and (tried < growth.max_features or not varies):
+        while drawn < min(len(order), max(growth.max_features, tried + _AHEAD + 1)):
+            state = _next(state)
+            pick = drawn + (_random(state) * (len(order) - drawn) >> 31)
+            column = order[pick]
+            order[pick], order[drawn] = order[drawn], column
+            prefetch(starts, column)
+            prefetch(slots, column)
+            if not is_flag[column]:
+                state = _next(state)
+            draws[drawn, 0], draws[drawn, 1] = pick, _random(state)
+            drawn += 1
+        coming = order[min(tried + _AHEAD, drawn - 1)]
+        if starts[coming + 1] - starts[coming] <= len(members):
+            for cell in range(starts[coming], min(starts[coming + 1], starts[coming] + 256), 16):
+                prefetch(rows, cell)
+
+        column = order[tried]
         if is_flag[column]:
             first, end = starts[column], starts[column + 1]
             if len(members) < end - first and slots[column] >= 0:
@@ -162,16 +184,16 @@ def _search(
             found, edge = purity(side, node, growth.min_leaf), 0
             varies |= 0 < side[2] < node[2]
         else:
-            state = _next(state)
-            chance = ((state >> 33) & 0x7FFFFFFF) / 2**31 if growth.random_edges else -1.0
+            chance = draws[tried, 1] / 2**31 if growth.random_edges else -1.0
             found, edge = best_edge(
                 data, column, members, signed, node, growth.min_leaf, chance, histogram
             )
             varies |= edge >= 0
         if found > best * CLEARLY and found > NO_SPLIT:
             best, best_column, best_at = found, column, edge
+        tried += 1
     for place in range(drawn - 1, -1, -1):
-        order[swaps[place]], order[place] = order[place], order[swaps[place]]
+        order[draws[place, 0]], order[place] = order[place], order[draws[place, 0]]
     return best, best_column, best_at
 
 
