@@ -21,8 +21,8 @@ class Moments:
 
     @classmethod
     def of(cls, matrix: csr_array) -> Self:
-        values = matrix.data.astype(np.float64)
-        sums = [np.bincount(matrix.indices, w, matrix.shape[1]) for w in (None, values, values**2)]
+        values, columns = matrix.data.astype(np.float64), matrix.indices.astype(np.intp)
+        sums = [np.bincount(columns, w, matrix.shape[1]) for w in (None, values, values**2)]
         return cls(matrix.shape[0], np.array(sums, dtype=np.float64))
 
     def __add__(self, other: Self) -> Self:

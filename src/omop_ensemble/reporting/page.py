@@ -1,8 +1,10 @@
 """A report as one HTML file that needs nothing else."""
 
 from base64 import b64encode
+from contextlib import suppress
 from functools import cache
 from hashlib import sha256
+from importlib.metadata import version
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
@@ -72,10 +74,21 @@ def _embedded(view: View) -> dict[str, Any]:
     }
 
 
-@cache
 def _script() -> str:
+    own = (files(__package__) / "templates" / "report.js").read_text(encoding="utf-8")
+    return f"{_vega()}\n{own}"
+
+
+@cache
+def _vega() -> str:
+    """Bundling takes over a second, so its result is kept where compiled code is, if it can be."""
+    kept = Path(__file__).with_name("__pycache__") / f"vega-{version('vl-convert-python')}.js"
+    with suppress(OSError):
+        return kept.read_bytes().decode()
     import vl_convert
 
-    own = (files(__package__) / "templates" / "report.js").read_text(encoding="utf-8")
-    library = vl_convert.javascript_bundle("window.vegaEmbed = vegaEmbed;")
-    return f"{library}\n{own}"
+    bundle = vl_convert.javascript_bundle("window.vegaEmbed = vegaEmbed;")
+    with suppress(OSError):
+        kept.parent.mkdir(exist_ok=True)
+        write_text(kept, bundle)
+    return bundle

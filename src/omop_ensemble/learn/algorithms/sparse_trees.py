@@ -15,16 +15,19 @@ from omop_ensemble.learn.algorithms.splits import (
     NO_SPLIT,
     Members,
     Totals,
+    above_edge,
     best_edge,
     looked_up,
-    partition,
     purity,
+    remaining,
+    totals,
     walked,
 )
 
 LEAF = -1
 NO_DEPTH_LIMIT = 2**30
 _AHEAD = 3  # columns
+_AFRESH = 0.75  # of a node's weight; with less left, summing anew keeps lists and rounding small
 
 
 class Growth(NamedTuple):
@@ -98,42 +101,51 @@ def _grow(
     tree: Trees,
     shares: Floats,
 ) -> int:
+    """Most rows of a sparse column go left. So a left child takes over its parent's state, less
+    the rows that go right, and those wait on a stack."""
     signed, bin_of = np.zeros(len(weights)), np.empty(len(weights), np.uint8)
-    spare, histogram = np.empty_like(members), np.zeros((BINS, 3))
+    waiting, histogram = np.append(members, np.uint32(0)), np.zeros((BINS, 3))
     order, draws = np.arange(len(gains), dtype=np.uint32), np.empty((len(gains), 2), np.uint32)
-    size = 0
-    pending = [(0, len(members), 0, -1, seed)]  # start, end, depth, parent if right child, seed
+    size, top = 0, len(members)
+    pending = [(0, 0, 0, seed)]  # where its rows start on the stack, its depth, parent and seed
     while pending:
-        start, end, depth, parent, state = pending.pop()
-        own, weight, balance, cases = members[start:end], 0.0, 0.0, 0
-        for row in own:
+        start, depth, parent, state = pending.pop()
+        own, top = members[: top - start], start
+        for place in range(len(own)):
+            row = own[place] = waiting[start + place]
             signed[row] = weights[row]
-            weight, balance = weight + abs(weights[row]), balance + weights[row]
-            cases += weights[row] > 0
-        if parent >= 0:
-            tree.to_right[parent] = size - parent
-        tree.columns[size], tree.thresholds[size], tree.to_right[size] = LEAF, 0, 0
-        tree.values[size] = (1 + balance / weight) / 2
-        best, column, edge = NO_SPLIT, 0, 0
-        is_large = len(own) >= max(growth.min_split, 2 * growth.min_leaf)
-        if depth < growth.max_depth and is_large and 0 < cases < len(own):
-            node = (weight, balance, float(len(own)))
+        tree.to_right[parent] = size - parent
+        node, cases = totals(own, signed)
+        summed = node[0]
+        while True:
+            tree.columns[size], tree.thresholds[size], tree.to_right[size] = LEAF, 0, 0
+            tree.values[size] = (1 + node[1] / node[0]) / 2
+            is_large = node[2] >= max(growth.min_split, 2 * growth.min_leaf)
+            if not (depth < growth.max_depth and is_large and 0 < cases < node[2]):
+                break
             best, column, edge = _search(
                 data, own, signed, node, growth, state, order, draws, histogram
             )
-        for row in own:
-            signed[row] = 0
-        if best > NO_SPLIT:
+            if best == NO_SPLIT:
+                break
             tree.columns[size] = column
             tree.thresholds[size] = data.edges[data.edge_starts[column] + edge]
-            gains[column] += max(0.0, best - balance**2 / weight)
-            middle = start + partition(data, column, edge, own, spare, bin_of)
-            mixed = _next(state ^ (state >> 29) ^ column)
-            pending.append((middle, end, depth + 1, size, _next(mixed ^ (mixed >> 31))))
-            pending.append((start, middle, depth + 1, -1, mixed))
-        else:
-            for row in own:
-                shares[row] = tree.values[size]
+            gains[column] += max(0.0, best - node[1] ** 2 / node[0])
+
+            moved = above_edge(data, column, edge, own, signed, waiting[top:], bin_of)
+            right, right_cases = totals(waiting[top : top + moved], signed)
+            for row in waiting[top : top + moved]:
+                signed[row] = 0
+            state, depth = _next(state ^ (state >> 29) ^ column), depth + 1
+            pending.append((top, depth, size, _next(state ^ (state >> 31))))
+            top, size, cases = top + moved, size + 1, cases - right_cases
+            node = (node[0] - right[0], node[1] - right[1], node[2] - right[2])
+            if node[0] < _AFRESH * summed:
+                own = remaining(own, signed)
+                node, cases = totals(own, signed)
+                summed = node[0]
+        for row in remaining(own, signed):
+            shares[row], signed[row] = tree.values[size], 0
         size += 1
     return size
 

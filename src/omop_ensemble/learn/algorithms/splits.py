@@ -1,7 +1,8 @@
 """Finding and making a node's best split by Gini's index, on binned sparse columns.
 
 A row's weight is signed: positive for a case, negative for a non-case. So one array gives a
-side's weight (the sum of sizes) and its balance (the sum). Rows outside the node weigh 0.
+side's weight (the sum of sizes) and its balance (the sum). Rows outside the node weigh 0, and
+some of them may still be listed among its `members`.
 """
 
 import numpy as np
@@ -34,9 +35,8 @@ def looked_up(bits: NDArray[np.uint8], slot: int, members: Members, signed: Floa
     weight, balance, count = 0.0, 0.0, 0.0
     byte, bit = np.uint32(slot >> 3), slot & 7
     for place in range(len(members)):
-        has = (bits[members[place], byte] >> bit) & 1
-        own = signed[members[place]] * has
-        weight, balance, count = weight + abs(own), balance + own, count + has
+        own = signed[members[place]] * ((bits[members[place], byte] >> bit) & 1)
+        weight, balance, count = weight + abs(own), balance + own, count + (own != 0)
     return weight, balance, count
 
 
@@ -119,20 +119,27 @@ def _fill(
 
 
 @kernel()
-def partition(
+def above_edge(
     data: Binned,
     column: int,
     edge: int,
     members: Members,
-    spare: Members,
+    signed: Floats,
+    found: Members,
     bin_of: NDArray[np.uint8],
 ) -> int:
-    """Moves the rows at or below the edge to the front, keeping their order, and counts them."""
-    slot, cells = data.slots[column], data.starts[column + 1] - data.starts[column]
-    if slot < 0 or len(members) >= cells:
+    """Lists the node's rows above the edge in `found`, which has a place to spare. Counts them."""
+    slot, first, end = data.slots[column], data.starts[column], data.starts[column + 1]
+    count, by_column = np.uint64(0), slot < 0 or len(members) >= end - first
+    if by_column and data.zero_bins[column] <= edge:
+        for cell in range(first, end):
+            row = found[count] = data.rows[cell]
+            count += np.uint64((signed[row] != 0) & (data.bins[cell] > edge))
+        return int(np.int64(count))
+    if by_column:
         for row in members:
             bin_of[row] = data.zero_bins[column]
-        for cell in range(data.starts[column], data.starts[column + 1]):
+        for cell in range(first, end):
             bin_of[data.rows[cell]] = data.bins[cell]
     elif data.is_flag[column]:
         for row in members:
@@ -140,12 +147,27 @@ def partition(
     else:
         for row in members:
             bin_of[row] = data.table[slot, row]
-    left = right = np.uint64(0)
+    for row in members:
+        found[count] = row
+        count += np.uint64((signed[row] != 0) & (bin_of[row] > edge))
+    return int(np.int64(count))
+
+
+@_kernel
+def totals(members: Members, signed: Floats) -> tuple[Totals, int]:
+    """With the number of cases. Every member must be in the node."""
+    weight, balance, cases = 0.0, 0.0, 0
     for place in range(len(members)):
-        row = members[left] = spare[right] = members[place]
-        goes_left = bin_of[row] <= edge
-        left += np.uint64(goes_left)
-        right += np.uint64(not goes_left)
-    for place in range(right):
-        members[left + np.uint64(place)] = spare[place]
-    return len(members) - int(np.int64(right))
+        own = signed[members[place]]
+        weight, balance, cases = weight + abs(own), balance + own, cases + (own > 0)
+    return (weight, balance, float(len(members))), cases
+
+
+@kernel()
+def remaining(members: Members, signed: Floats) -> Members:
+    """The list, shortened in place to the rows that are still in the node."""
+    count = np.uint64(0)
+    for place in range(len(members)):
+        row = members[count] = members[place]
+        count += np.uint64(signed[row] != 0)
+    return members[: np.int64(count)]
