@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array
 
-from omop_ensemble.data import Floats
+from omop_ensemble.data import Floats, Integers
+from omop_ensemble.kernels import kernel
 
 RISK_BANDS = 10
 
@@ -21,9 +22,7 @@ class Moments:
 
     @classmethod
     def of(cls, matrix: csr_array) -> Self:
-        values, columns = matrix.data.astype(np.float64), matrix.indices.astype(np.intp)
-        sums = [np.bincount(columns, w, matrix.shape[1]) for w in (None, values, values**2)]
-        return cls(matrix.shape[0], np.array(sums, dtype=np.float64))
+        return cls(matrix.shape[0], _sums(matrix.indices, matrix.data, matrix.shape[1]))
 
     def __add__(self, other: Self) -> Self:
         return type(self)(self.entries + other.entries, self.sums + other.sums)
@@ -41,6 +40,17 @@ class Moments:
                 "variance": (squares / counted - mean**2).clip(0),
             }
         return pd.DataFrame(columns, ref.index)
+
+
+@kernel()
+def _sums(columns: Integers, values: Floats, width: int) -> Floats:
+    sums = np.zeros((width, 3))
+    for cell, column in enumerate(columns):
+        value = np.float64(values[cell])
+        sums[column, 0] += 1
+        sums[column, 1] += value
+        sums[column, 2] += value * value
+    return sums.T.copy()
 
 
 def standardised_difference(one: pd.DataFrame, other: pd.DataFrame) -> Floats:

@@ -1,5 +1,6 @@
 """A study, from its file to evaluated models in the results schema."""
 
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,7 @@ from omop_ensemble.evaluate.description import describe
 from omop_ensemble.evaluate.evaluation import evaluate
 from omop_ensemble.evaluate.subgroups import check_subgroups
 from omop_ensemble.learn.grid import check_models
+from omop_ensemble.learn.parallel import run_all
 from omop_ensemble.learn.split import split_population
 from omop_ensemble.learn.training import train
 from omop_ensemble.model_file.model import Origin, learnt_until
@@ -65,12 +67,13 @@ def run(
 
         with stage("evaluation"):
             predictions = trained.predictor.predict(unseen, places.threads)
-            figures = rows.joined(
-                evaluate(out_of_fold, training, None, "cv", settings, decisions, seed),
-                evaluate(predictions, testing, unseen, "test", settings, decisions, seed),
-                describe(population, covariates),
-                audit(plan, population, covariates, split),
+            tasks = (
+                partial(evaluate, out_of_fold, training, None, "cv", settings, decisions, seed),
+                partial(evaluate, predictions, testing, unseen, "test", settings, decisions, seed),
+                partial(describe, population, covariates),
+                partial(audit, plan, population, covariates, split),
             )
+            figures = rows.joined(*run_all(tasks, places.threads))
 
         with stage("packing"):
             origin = Origin(
