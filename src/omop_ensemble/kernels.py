@@ -23,8 +23,7 @@ def kernel(**options: Any) -> Callable[[Function], Function]:
     return compiled
 
 
-@intrinsic
-def prefetch(_: Any, array: Any, place: Any) -> Any:
+def _prefetch(_: Any, array: Any, place: Any) -> Any:
     """In a kernel, has the processor start fetching `array[place]`, which need not exist."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
@@ -36,3 +35,6 @@ def prefetch(_: Any, array: Any, place: Any) -> Any:
         builder.call(function, [address, *hints])
 
     return numba.void(array, numba.int64), emit
+
+
+prefetch: Any = intrinsic(_prefetch)  # called without its first argument
