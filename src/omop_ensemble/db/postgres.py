@@ -3,8 +3,9 @@
 import io
 import tempfile
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
+from operator import methodcaller
 from typing import Any, TypeVar
 
 import psycopg2
@@ -61,12 +62,14 @@ class Postgres(Database):
             cursor.execute(sql)
             return cursor.fetchall() if cursor.description else []
 
-        return self._run(sql, fetch)
+        with self._running(sql, fetch) as pending:
+            return pending.result()
 
     def batches(self, sql: str, schema: pa.Schema) -> Iterator[pa.RecordBatch]:
         copy = f"COPY ({sql}\n) TO STDOUT (FORMAT csv)"
         with tempfile.TemporaryFile(buffering=2**20) as spool:  # nameless, so never left behind
-            self._run(sql, lambda cursor: cursor.copy_expert(copy, spool))
+            with self._running(sql, methodcaller("copy_expert", copy, spool)) as pending:
+                pending.result()
             if spool.tell():
                 spool.seek(0)
                 try:
@@ -77,14 +80,11 @@ class Postgres(Database):
     def append(self, table: str, rows: pa.Table | pa.RecordBatchReader) -> None:
         columns = ", ".join(self.quote(name) for name in rows.schema.names)
         copy = f"COPY {table} ({columns}) FROM STDIN (FORMAT csv)"
-        for batch in rows.to_batches(_COPY_ROWS) if isinstance(rows, pa.Table) else rows:
-            self._copy_in(copy, batch)
-
-    def _copy_in(self, copy: str, batch: pa.RecordBatch) -> None:
-        text = io.BytesIO()
-        pyarrow.csv.write_csv(batch, text, pyarrow.csv.WriteOptions(include_header=False))
-        text.seek(0)
-        self._run(copy, lambda cursor: cursor.copy_expert(copy, text, size=2**20))
+        texts = map(_as_csv, rows.to_batches(_COPY_ROWS) if isinstance(rows, pa.Table) else rows)
+        text = next(texts, None)
+        while text is not None:
+            with self._running(copy, methodcaller("copy_expert", copy, text, size=2**20)):
+                text = next(texts, None)
 
     def column_names(self, table: str) -> list[str]:
         names = self.rows(
@@ -154,13 +154,15 @@ class Postgres(Database):
             "AND n.nspname !~ '^pg_' AND n.nspname <> 'information_schema' ORDER BY a.attnum"
         )
 
-    def _run(self, sql: str, action: Callable[[Any], T]) -> T:
-        """Waits on another thread, because libpq does not return for Ctrl-C."""
+    @contextmanager
+    def _running(self, sql: str, action: Callable[[Any], T]) -> Iterator[Future[T]]:
+        """On another thread, because libpq does not return for Ctrl-C. It ends with the block."""
         try:
             with self.connection.cursor() as cursor:
                 pending = self._waiter.submit(action, cursor)
                 try:
-                    return pending.result()
+                    yield pending
+                    pending.result()
                 finally:
                     if not pending.done():
                         self.connection.cancel()
@@ -183,6 +185,13 @@ class Postgres(Database):
         if (error.pgcode or "").startswith(("40", "53", "57", "58")):  # none is the SQL's fault
             return OutageError(f"Postgres says: {cause}")
         return QueryError(cause, sql)
+
+
+def _as_csv(batch: pa.RecordBatch) -> io.BytesIO:
+    text = io.BytesIO()
+    pyarrow.csv.write_csv(batch, text, pyarrow.csv.WriteOptions(include_header=False))
+    text.seek(0)
+    return text
 
 
 def _parsed(text: Any, schema: pa.Schema) -> Iterator[pa.RecordBatch]:
