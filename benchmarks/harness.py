@@ -46,21 +46,24 @@ class Measured:
     printed: str
 
 
+# A child's peak memory starts from its parent's, so a small process stands between.
+_LAUNCHER = """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+status = subprocess.call(sys.argv[1:], stderr=subprocess.STDOUT)
+kilobytes = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss
+print(status, time.perf_counter() - start, kilobytes, file=sys.stderr)
+"""
+
+
 def process(*command: object, status: int = 0) -> Measured:
     """Wall time and peak resident memory of a new process."""
-    start = time.perf_counter()
-    child = subprocess.Popen(
-        list(map(str, command)),
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        text=True,
-        cwd=ROOT,
-    )
-    printed = child.stdout.read()
-    _, ended, usage = os.wait4(child.pid, 0)
-    if os.waitstatus_to_exitcode(ended) != status:
-        raise RuntimeError(printed)
-    return Measured(time.perf_counter() - start, usage.ru_maxrss / 1e6, printed)
+    launch = [sys.executable, "-c", _LAUNCHER, *map(str, command)]
+    done = subprocess.run(launch, capture_output=True, text=True, cwd=ROOT, check=True)
+    ended, took, kilobytes = map(float, done.stderr.split())
+    if ended != status:
+        raise RuntimeError(done.stdout)
+    return Measured(took, kilobytes * 1024 / 1e9, done.stdout)
 
 
 def seconds(work: Callable[[], Any], repeats: int = 1) -> float:
