@@ -1,11 +1,13 @@
 """Writing files, so that each is private, and either whole or as it was."""
 
+import atexit
 import os
 import re
 import shutil
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
+from functools import cache
 from pathlib import Path
 from threading import Lock
 
@@ -61,6 +63,14 @@ def scratch_folder(parent: Path | None = None) -> Iterator[Path]:
             yield folder / _CONTENT
     finally:
         shutil.rmtree(folder, ignore_errors=True)
+
+
+@cache
+def private_folder() -> str:
+    """Only its owner can read it, and it is removed at exit."""
+    until_exit = ExitStack()
+    atexit.register(until_exit.close)
+    return str(until_exit.enter_context(scratch_folder()))
 
 
 @contextmanager

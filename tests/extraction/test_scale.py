@@ -9,7 +9,7 @@ import pytest
 from distributed import Client, LocalCluster
 
 import omop_ensemble
-from omop_ensemble.db import scratch_space
+from omop_ensemble.db import memory
 from omop_ensemble.errors import DataError
 from omop_ensemble.extraction import room
 from tests.support.cdm import day, people, selected, store, study_from, table
@@ -84,9 +84,9 @@ def test_a_container_s_limit_counts_as_the_memory(listed, files, tmp_path, monke
     for name, text in (files | {"own": listed}).items():
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(text + "\n")
-    monkeypatch.setattr(scratch_space, "_OWN_GROUPS", tmp_path / "own")
-    monkeypatch.setattr(scratch_space, "_GROUPS", tmp_path)
-    assert scratch_space.memory_bytes() == 4096
+    monkeypatch.setattr(memory, "_OWN_GROUPS", tmp_path / "own")
+    monkeypatch.setattr(memory, "_GROUPS", tmp_path)
+    assert memory.memory_bytes() == 4096
 
 
 def test_a_dask_cluster_runs_the_fits_with_equal_results(shared_data):

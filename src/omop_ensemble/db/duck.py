@@ -13,8 +13,8 @@ import duckdb
 import pyarrow as pa
 
 from omop_ensemble.db.base import Catalog, Database, OutageError, bad_value
-from omop_ensemble.db.scratch_space import private_folder
 from omop_ensemble.errors import InputError, QueryError
+from omop_ensemble.files import private_folder
 
 _BATCH_ROWS = 1_000_000
 _OUTAGE = re.compile(r"Could not (write|fsync|truncate).*|Out of Memory Error.*")

@@ -6,18 +6,16 @@ rows that the executors hold, and the statements that change one make a new view
 
 import pickle
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from datetime import date
-from functools import cache, partial
-from pathlib import Path
 from typing import Any, TypeVar
 
 import pyarrow as pa
 
-from omop_ensemble.db.base import Catalog, Database, StoredColumn, StoredTable, bad_value
+from omop_ensemble.db.base import Catalog, Database
+from omop_ensemble.db.spark_catalog import ParquetTables, catalog_of_files, current_catalog, quoted
+from omop_ensemble.db.spark_errors import explained
 from omop_ensemble.db.spark_session import checkpointed, end_session
-from omop_ensemble.errors import QueryError
 
 T = TypeVar("T")
 _TYPES = {pa.string(): "STRING", pa.float64(): "DOUBLE"}
@@ -26,34 +24,20 @@ _CREATE = re.compile(r"(?is)CREATE\s+TEMPORARY\s+TABLE\s+(\w+)\s+AS\b(.*)")
 _INSERT = re.compile(r"(?is)(WITH\b.*?)?INSERT\s+INTO\s+(\w+)(?![\w.])\s*(?:\(([\w\s,]+)\))?(.*)")
 _DELETE = re.compile(r"(?is)(?:DELETE\s+FROM|TRUNCATE\s+TABLE)\s+(\w+)(?:\s+WHERE\b(.*))?")
 _DROP = re.compile(r"(?i)DROP\s+TABLE\s+(?:IF\s+EXISTS\s+)?(\w+)")
-_BAD_VALUE = re.compile(r"\[(CAST_|CANNOT_PARSE|NUMERIC_VALUE_OUT_OF_RANGE)[^\n]*")
 
 
 class Spark(Database):
     dialect = "spark"
     has_transactions = False
 
-    def __init__(self, session: Any, label: str) -> None:
+    def __init__(self, session: Any, label: str, files: ParquetTables | None = None) -> None:
+        """`files` stand in place of the session's catalog."""
         self.session, self.label = session, label
         self._temps: dict[str, Any] = {}
-        self._files: Mapping[str, StoredTable] | None = None
-
-    def use_files(self, tables: Mapping[str, tuple[Path, Sequence[Path]]]) -> None:
-        """Shows Parquet files in place of the catalog. Each table has a folder and files in it."""
-
-        def opened(name: str) -> StoredTable:
-            folder, files = tables[name]
-            paths = ["file:" + re.sub(r"[][*?{}\\]", r"\\\g<0>", str(file)) for file in files]
-            reader = self.session.read.options(basePath=f"file:{folder}", mergeSchema=True)
-            view = self.quote(f"oe_file_{name}")
-            with _explained(f"-- reading the files of {name}"):
-                reader.parquet(*paths).createOrReplaceTempView(view)
-            return self._described(view)
-
-        self._files = _OnDemand({name: partial(opened, name) for name in tables})
+        self._files = None if files is None else catalog_of_files(session, files)
 
     def rows(self, sql: str) -> list[tuple[Any, ...]]:
-        with _explained(sql):
+        with explained(sql):
             return [tuple(row) for row in self.session.sql(sql).collect()]
 
     def execute(self, sql: str) -> None:
@@ -62,7 +46,7 @@ class Spark(Database):
         elif (found := _INSERT.fullmatch(sql)) and found[2].lower() in self._temps:
             with_clause, table, columns, select = found.groups("")
             names = columns.replace(",", " ").split() or self.column_names(table)
-            with _explained(sql):
+            with explained(sql):
                 added = self.session.sql(f"{with_clause} {select}").toDF(*names)
                 self._keep(table, checkpointed(self._with_rows(table, added)))
         elif (found := _DELETE.fullmatch(sql)) and found[1].lower() in self._temps:
@@ -71,11 +55,11 @@ class Spark(Database):
         elif found := _DROP.fullmatch(sql):
             self.drop_temp(found[1])
         else:
-            with _explained(sql):
+            with explained(sql):
                 self.session.sql(sql)
 
     def read(self, sql: str, schema: pa.Schema) -> pa.Table:
-        with _explained(sql):
+        with explained(sql):
             rows = self.session.sql(sql).toDF(*schema.names).toArrow()
         return rows.cast(schema) if len(rows) else schema.empty_table()
 
@@ -92,14 +76,14 @@ class Spark(Database):
         def packed(part: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
             return (pa.record_batch({"result": [pickle.dumps(result)]}) for result in work(part))
 
-        with _explained(sql):
+        with explained(sql):
             # Without the checkpoint, partitions would also be worked on one at a time.
             results = checkpointed(self.session.sql(sql).mapInArrow(packed, "result binary"))
             for (result,) in results.toLocalIterator():
                 yield pickle.loads(result)
 
     def append(self, table: str, rows: pa.Table | pa.RecordBatchReader) -> None:
-        with _explained(f"INSERT INTO {table}"):
+        with explained(f"INSERT INTO {table}"):
             given = pa.table(rows)
             added = self._uploaded(given)
             if table in self._temps:
@@ -129,11 +113,11 @@ class Spark(Database):
         self.execute(f"CREATE TABLE IF NOT EXISTS {table} ({definitions}) PARTITIONED BY (run_id)")
 
     def create_temp(self, name: str, select: str) -> None:
-        with _explained(select):
+        with explained(select):
             self._keep(name, checkpointed(self.session.sql(select)))
 
     def upload_temp(self, name: str, rows: pa.Table) -> None:
-        with _explained(f"CREATE TEMPORARY TABLE {name}"):
+        with explained(f"CREATE TEMPORARY TABLE {name}"):
             self._keep(name, self._uploaded(rows))
 
     def drop_temp(self, name: str) -> None:
@@ -162,7 +146,7 @@ class Spark(Database):
         return self.session.table(table).columns
 
     def quote(self, *names: str) -> str:
-        return ".".join("`" + name.replace("`", "``") + "`" for name in names)
+        return quoted(*names)
 
     def literal(self, value: str | float | date | None) -> str:
         if isinstance(value, str):
@@ -173,27 +157,7 @@ class Spark(Database):
         return _TYPES.get(arrow_type) or super().sql_type(arrow_type)
 
     def catalog(self) -> Catalog:
-        """A site's catalog can hold thousands of tables, so each is described only if asked for."""
-        if self._files is not None:
-            return {"main": self._files}
-        names = [name.strip("`") for (name,) in self.rows("SHOW SCHEMAS")]
-        return _OnDemand({name: partial(self._tables_in, name) for name in names})
-
-    def _tables_in(self, schema: str) -> Mapping[str, StoredTable]:
-        listed = self.rows(f"SHOW TABLES IN {self.quote(schema)}")
-        return _OnDemand(
-            {
-                name.lower(): partial(self._described, self.quote(schema, name))
-                for _, name, is_temporary in listed
-                if not is_temporary
-            }
-        )
-
-    def _described(self, table: str) -> StoredTable:
-        with _explained(f"DESCRIBE {table}"):
-            types = self.session.table(table).dtypes
-        columns = {name.lower(): StoredColumn(self.quote(name), t.upper()) for name, t in types}
-        return StoredTable(table, columns)
+        return self._files or current_catalog(self.session)
 
     def has_schema(self, name: str) -> bool:
         return name in self.catalog()
@@ -213,41 +177,3 @@ class Spark(Database):
     def close(self) -> None:
         self._temps.clear()  # Spark frees the rows that nothing refers to
         end_session(self.session)
-
-
-class _OnDemand(Mapping[str, T]):
-    def __init__(self, makers: Mapping[str, Callable[[], T]]) -> None:
-        self._makers = {name: cache(make) for name, make in makers.items()}
-
-    def __getitem__(self, name: str) -> T:
-        return self._makers[name]()
-
-    def __contains__(self, name: object) -> bool:
-        return name in self._makers
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._makers)
-
-    def __len__(self) -> int:
-        return len(self._makers)
-
-
-@contextmanager
-def _explained(sql: str) -> Iterator[None]:
-    from py4j.protocol import Py4JError
-    from pyspark.errors import PySparkException, PythonException
-
-    try:
-        yield
-    except PythonException as error:
-        if "No module named" in str(error):
-            raise QueryError(
-                "The executors lack a package. Install omop-ensemble[spark] on each.", sql
-            ) from None
-        raise
-    except (PySparkException, Py4JError) as error:
-        if found := _BAD_VALUE.search(str(error)):
-            raise bad_value(found[0]) from None
-        # Py4J's first line only names the call that failed.
-        lines = str(error).strip().splitlines()[: 2 if isinstance(error, Py4JError) else 1]
-        raise QueryError(" ".join(lines), sql) from None

@@ -9,8 +9,9 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from omop_ensemble.db.scratch_space import memory_bytes, private_folder
+from omop_ensemble.db.memory import memory_bytes
 from omop_ensemble.errors import InputError
+from omop_ensemble.files import private_folder
 
 _LOOPBACK = "127.0.0.1"
 _SETTINGS = {

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from math import ceil
 
-from omop_ensemble.db.scratch_space import memory_bytes
+from omop_ensemble.db.memory import memory_bytes
 from omop_ensemble.errors import DataError
 from omop_ensemble.extraction.covariates.extraction import count_cells
 from omop_ensemble.extraction.events import Events

@@ -143,9 +143,7 @@ class Places:
             raise InputError("Say where the CDM is, with --cdm.")
         if (files := self._cdm_files) and self.engine:
             tables = parquet_tables(files, self.notes.append)
-            spark = Spark(own_session(self.threads, may_start=True), str(files))
-            spark.use_files(tables)
-            return spark
+            return Spark(own_session(self.threads, may_start=True), str(files), tables)
         if files:
             return open_files(files, self.threads, self.notes.append)
         # DuckDB cannot have one file open both for reading only and for writing.

@@ -53,7 +53,8 @@ def score(
 
     Rows are stored batch by batch. Without `return_rows`, they are never all in memory.
     """
-    places, stage, day = Places(cdm, out, **options), Stages(watcher), _scoring_date(as_of)
+    places, stage = Places(cdm, out, **options), Stages(watcher)
+    day = _scoring_date(as_of)
     trained = open_model(model, cohorts, allow_sql)
     require_scorable_target(trained)
     plan, best = trained.study_file.study, trained.decisions.recommended
@@ -84,7 +85,8 @@ def score(
             ledger.drop_superseded()
 
         with stage("monitoring"):
-            shifts, performance = shift.tables(events), _performance(trained, ledger, matured)
+            shifts = shift.tables(events)
+            performance = _performance(trained, ledger, matured)
 
         fidelity = trained.origin.explanation_fidelity
         tables = rows.joined(

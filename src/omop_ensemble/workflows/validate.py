@@ -52,14 +52,13 @@ def validate(
                 selection = select_population(site, plan, trained.concept_sets, only)
                 selection.require_entries()
                 population, events = selection.population, selection.events
-                names, cdm_id = question_names(site, plan), places.identify(site)
+                names = question_names(site, plan)
+                cdm_id = places.identify(site)
             with stage("covariates"):
                 covariates = extract_covariates(events, plan, len(population), only)
             with stage("scoring"):
-                predictions, shift = (
-                    trained.predictor.predict(covariates, places.threads),
-                    Shift(trained, ids),
-                )
+                predictions = trained.predictor.predict(covariates, places.threads)
+                shift = Shift(trained, ids)
                 shift.add(trained.aligned(covariates), predictions.of(decisions.recommended))
                 shifts = shift.tables(events)
 

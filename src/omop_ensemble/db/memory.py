@@ -1,24 +1,11 @@
-"""The memory and the disk that this process may work in."""
+"""The memory that this process may work in."""
 
-import atexit
-from contextlib import ExitStack
-from functools import cache
 from pathlib import Path
 
 import psutil
 
-from omop_ensemble.files import scratch_folder
-
 _OWN_GROUPS = Path("/proc/self/cgroup")
 _GROUPS = Path("/sys/fs/cgroup")
-
-
-@cache
-def private_folder() -> str:
-    """Only its owner can read it, and it is removed at exit."""
-    until_exit = ExitStack()
-    atexit.register(until_exit.close)
-    return str(until_exit.enter_context(scratch_folder()))
 
 
 def memory_bytes() -> int:
