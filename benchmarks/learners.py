@@ -15,6 +15,7 @@ from sklearn.ensemble import AdaBoostClassifier, RandomForestClassifier
 from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import GridSearchCV, ParameterGrid, PredefinedSplit
 from sklearn.naive_bayes import BernoulliNB
+from sklearn.preprocessing import MaxAbsScaler
 from threadpoolctl import threadpool_limits
 from xgboost import XGBClassifier
 
@@ -27,6 +28,7 @@ from omop_ensemble.learn.binary import log_loss
 from omop_ensemble.study.file import read_study
 
 FOLDS = 5
+GRID_ROWS = 2400  # to keep the peer's time within reason
 PEERS = {
     "random_forest": lambda: RandomForestClassifier(random_state=0),
     "naive_bayes": BernoulliNB,
@@ -47,13 +49,16 @@ table <- function(name) sparseMatrix(
   j = read(paste0(name, ".j")), p = read(paste0(name, ".p")), index1 = FALSE,
   x = read(paste0(name, ".x"), "double"), dims = read(paste0(name, ".dims")))
 train <- table("train")
-seconds <- system.time(fit <- cv.glmnet(train, labels, family = "binomial", foldid = folds))
+seconds <- system.time(fit <- cv.glmnet(
+  train, labels, family = "binomial", foldid = folds,
+  lambda = read("penalties", "double"), standardize = FALSE))
 cat(sum(seconds[1:2]), predict(fit, table("test"), s = "lambda.min"))
 """
 Timed = tuple[float, Floats]
+Trial = dict[str, Any]
 
 
-def one_fit(name: str, params: dict[str, Any], train: Rows, test: Rows) -> dict[str, Any]:
+def one_fit(name: str, params: dict[str, Any], train: Rows, test: Rows) -> Trial:
     """A fit and its test predictions, with the same settings on both sides."""
     _warm_up(name, train)
     models = algorithm_named(name).estimator(), PEERS[name]()
@@ -61,10 +66,14 @@ def one_fit(name: str, params: dict[str, Any], train: Rows, test: Rows) -> dict[
     return _compared(f"One fit of {name}", type(models[1]).__name__, ours, peer, test)
 
 
-def lasso_with_cv(train: Rows, test: Rows) -> dict[str, Any]:
-    """Each side takes its own default path over the same folds, and refits."""
+def lasso_with_cv(train: Rows, test: Rows) -> Trial:
+    """The same problem on the same folds. glmnet is spared the penalties that we stop short of."""
     _warm_up("lasso", train)
+    scaler = MaxAbsScaler().fit(train.matrix)  # as a study does
+    train, test = (Rows(canonical(scaler.transform(r.matrix)), r.labels) for r in (train, test))
+    reached = [point["alpha"] for point, merit in _merits("lasso", train) if merit > -np.inf]
     with TemporaryDirectory() as name:
+        np.array(reached, np.float32).tofile(Path(name, "penalties"))
         arrays = {"labels": train.labels, "folds": _folds(train) + 1}
         for side, matrix in {"train": train.matrix, "test": test.matrix}.items():
             matrix.data.astype(np.float32).tofile(Path(name, f"{side}.x"))
@@ -79,7 +88,7 @@ def lasso_with_cv(train: Rows, test: Rows) -> dict[str, Any]:
     return _compared("lasso with CV", "cv.glmnet", ours, (seconds, np.array(risks)), test)
 
 
-def default_grid(name: str, train: Rows, test: Rows) -> dict[str, Any]:
+def default_grid(name: str, train: Rows, test: Rows) -> Trial:
     """The search over our default grid and the refit, on the same folds."""
     _warm_up(name, train)
     algorithm = algorithm_named(name)
@@ -104,6 +113,11 @@ def split(matrix: Any, labels: Any, seed: int = 0) -> tuple[Rows, Rows]:
 
 
 def _search(name: str, train: Rows, test: Rows) -> Floats:
+    best, _ = max(_merits(name, train), key=lambda pair: pair[1])
+    return _risks(algorithm_named(name).estimator().set_params(**best), train, test)
+
+
+def _merits(name: str, train: Rows) -> list[tuple[dict[str, Any], float]]:
     algorithm, folds = algorithm_named(name), _folds(train)
     candidates = list(ParameterGrid(dict(algorithm.default_grid(train))))
     merits = np.zeros(len(candidates))
@@ -113,7 +127,7 @@ def _search(name: str, train: Rows, test: Rows) -> Floats:
         )
         grid = algorithm.predict_grid(algorithm.estimator(), candidates, rest, held)
         merits += [_merit(algorithm.tuned_on, held.labels, risks) for risks in grid]
-    return _risks(algorithm.estimator().set_params(**candidates[merits.argmax()]), train, test)
+    return list(zip(candidates, merits, strict=True))
 
 
 def _merit(metric: str, labels: Any, risks: Floats) -> float:
@@ -145,7 +159,7 @@ def _timed(work: Callable[..., Floats], *arguments: Any) -> Timed:
         return time.process_time() - start, risks
 
 
-def _compared(work: str, peer: str, ours: Timed, theirs: Timed, test: Rows) -> dict[str, Any]:
+def _compared(work: str, peer: str, ours: Timed, theirs: Timed, test: Rows) -> Trial:
     return {
         "work": work,
         "peer": peer,
@@ -156,31 +170,34 @@ def _compared(work: str, peer: str, ours: Timed, theirs: Timed, test: Rows) -> d
     }
 
 
-def _mean_row(trials: list[dict[str, Any]], target: str) -> Row:
+def _mean_row(trials: list[Trial], target: str) -> Row:
     mean = pd.DataFrame(trials).mean(numeric_only=True)
     accuracy = f"AUROC {mean['our AUROC']:.4f} against {mean['their AUROC']:.4f}"
     return Row(trials[0]["work"], trials[0]["peer"], mean["ours"], mean["theirs"], target, accuracy)
 
 
-def _on_a_split(seed: int, matrix: Any, labels: Any) -> list[dict[str, Any]]:
-    rows = split(matrix, labels, seed)
-    settings = read_study(STUDIES / "opioid.yaml").study.models
-    fits = (one_fit(name, settings[name].params, *rows) for name in ONE_FIT)
-    return [lasso_with_cv(*rows), *fits]
-
-
-def against_libraries():
-    """At the paper's size and with the study's settings; means over five splits."""
+def _over_five_splits(trials_on: Callable[[Rows, Rows], list[Trial]], targets: list[str]):
     data = read_matrix(extracted("opioid"))
-    trials = Parallel(2)(delayed(_on_a_split)(seed, *data) for seed in range(5))
-    for of_one, target in zip(zip(*trials, strict=True), ["4", *ONE_FIT.values()], strict=True):
+    trials = Parallel(2)(delayed(trials_on)(*split(*data, seed)) for seed in range(5))
+    for of_one, target in zip(zip(*trials, strict=True), targets, strict=True):
         yield _mean_row(list(of_one), target)
 
 
+def _study_models(train: Rows, test: Rows) -> list[Trial]:
+    settings = read_study(STUDIES / "opioid.yaml").study.models
+    fits = (one_fit(name, settings[name].params, train, test) for name in ONE_FIT)
+    return [lasso_with_cv(train, test), *fits]
+
+
+def _grids(train: Rows, test: Rows) -> list[Trial]:
+    few = Rows(train.matrix[:GRID_ROWS], train.labels[:GRID_ROWS])
+    return [default_grid(name, few, test) for name in ("xgboost", "adaboost")]
+
+
+def against_libraries():
+    """At the paper's size and with the study's settings."""
+    return _over_five_splits(_study_models, ["4", *ONE_FIT.values()])
+
+
 def default_grids():
-    """On 3,000 of the opioid study's patients, to keep the peer's time within reason."""
-    matrix, labels = read_matrix(extracted("opioid"))
-    rows = split(matrix[:3000], labels[:3000])
-    trials = Parallel(2)(delayed(default_grid)(name, *rows) for name in ("xgboost", "adaboost"))
-    for trial in trials:
-        yield _mean_row([trial], "3")
+    return _over_five_splits(_grids, ["3", "3"])
