@@ -9,7 +9,7 @@ from scipy.sparse import csr_array
 from omop_ensemble.kernels import kernel
 
 BINS = 256
-_LOOKUP_BYTES = 2**28
+_LOOKUP_BYTES = 2**28  # and for flags, as much again as the matrix takes
 _LOOKUP_DENSITY = 1 / 32  # below it, a column of numbers is quicker to walk than to look up
 
 
@@ -44,12 +44,14 @@ def binned(matrix: csr_array) -> Binned:
         zero_bins[column] = np.searchsorted(edges[column], 0)
 
     commonest = np.argsort(-counts, kind="stable")
-    flags = commonest[is_flag[commonest]][: 8 * _LOOKUP_BYTES // n_rows]
+    flag_bytes = _LOOKUP_BYTES + matrix.data.nbytes + matrix.indices.nbytes
+    flags = commonest[is_flag[commonest]][: 8 * flag_bytes // n_rows]
     is_dense = ~is_flag & (counts > n_rows * _LOOKUP_DENSITY)
     numbers = commonest[is_dense[commonest]][: _LOOKUP_BYTES // n_rows]
     slots = np.full(len(counts), -1, np.int32)
     slots[flags] = np.arange(len(flags))
-    bits = _bits(matrix.indptr, matrix.indices, slots, len(flags))
+    bits = np.zeros((n_rows, len(flags) // 8 + 1), np.uint8)  # NumPy asks for huge pages
+    _set_bits(matrix.indptr, matrix.indices, slots, bits)
     slots[numbers] = np.arange(len(numbers))
     table = np.repeat(zero_bins[numbers, None], n_rows, axis=1)
     for slot, column in enumerate(numbers):
@@ -83,13 +85,14 @@ def _extremes(starts: NDArray[np.uint32], values: NDArray[np.float32]) -> NDArra
 
 
 @kernel()
-def _bits(
-    starts: NDArray[np.int32], columns: NDArray[np.int32], slots: NDArray[np.int32], width: int
-) -> NDArray[np.uint8]:
-    bits = np.zeros((len(starts) - 1, width // 8 + 1), np.uint8)
+def _set_bits(
+    starts: NDArray[np.int32],
+    columns: NDArray[np.int32],
+    slots: NDArray[np.int32],
+    bits: NDArray[np.uint8],
+) -> None:
     for row in range(len(bits)):
         for cell in range(starts[row], starts[row + 1]):
             slot = slots[columns[cell]]
             if slot >= 0:
                 bits[row, slot >> 3] |= 1 << (slot & 7)
-    return bits

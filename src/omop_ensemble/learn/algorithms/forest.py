@@ -71,7 +71,8 @@ class Forest(BinaryClassifier):
                 counts = np.bincount(sample, minlength=size)
             elif drawn < size:
                 counts = np.random.default_rng(seed).permutation(size) < drawn
-            trees.append(grow(data, signed * counts, growth, seed, gains)[0])
+            weights = (signed * counts).astype(np.float32)  # twice as many stay in the cache
+            trees.append(grow(data, weights, growth, seed, gains)[0])
         self.trees_: tuple[Any, ...] = tuple(Trees.joined(trees))
         self.feature_importances_ = shares_of(gains)
 

@@ -27,6 +27,7 @@ from omop_ensemble.learn.algorithms.splits import (
 LEAF = -1
 NO_DEPTH_LIMIT = 2**30
 _AHEAD = 3  # columns
+_LOOKUP_COST = 3  # cells of a column that can be walked while one row is looked up
 _AFRESH = 0.75  # of a node's weight; with less left, summing anew keeps lists and rounding small
 
 
@@ -103,7 +104,7 @@ def _grow(
 ) -> int:
     """Most rows of a sparse column go left. So a left child takes over its parent's state, less
     the rows that go right, and those wait on a stack."""
-    signed, bin_of = np.zeros(len(weights)), np.empty(len(weights), np.uint8)
+    signed, bin_of = np.zeros_like(weights), np.empty(len(weights), np.uint8)
     waiting, histogram = np.append(members, np.uint32(0)), np.zeros((BINS, 3))
     order, draws = np.arange(len(gains), dtype=np.uint32), np.empty((len(gains), 2), np.uint32)
     size, top = 0, len(members)
@@ -182,14 +183,14 @@ def _search(
             draws[drawn, 0], draws[drawn, 1] = pick, _random(state)
             drawn += 1
         coming = order[min(tried + _AHEAD, drawn - 1)]
-        if starts[coming + 1] - starts[coming] <= len(members):
+        if starts[coming + 1] - starts[coming] <= _LOOKUP_COST * len(members):
             for cell in range(starts[coming], min(starts[coming + 1], starts[coming] + 256), 16):
                 prefetch(rows, cell)
 
         column = order[tried]
         if is_flag[column]:
             first, end = starts[column], starts[column + 1]
-            if len(members) < end - first and slots[column] >= 0:
+            if _LOOKUP_COST * len(members) < end - first and slots[column] >= 0:
                 side = looked_up(bits, slots[column], members, signed)
             else:
                 side = walked(rows, first, end, signed)
