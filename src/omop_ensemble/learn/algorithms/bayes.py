@@ -29,9 +29,9 @@ class NaiveBayes(BinaryClassifier):
         self._take(*self._sums(rows))
 
     def _sums(self, rows: Rows) -> tuple[Floats, Floats]:
-        classes = np.column_stack([1 - rows.labels, rows.labels]) * rows.weights_or_ones[:, None]
-        sums = [(term.T @ classes).T for term in self._matrices(rows.matrix)]
-        return classes.sum(axis=0), np.array(sums)
+        classes = np.array([1 - rows.labels, rows.labels]) * rows.weights_or_ones
+        sums = [[term.T @ weights for weights in classes] for term in self._matrices(rows.matrix)]
+        return classes.sum(axis=1), np.array(sums)
 
     def _take(self, totals: Floats, sums: Floats) -> None:
         self.weights_, constant = self._estimate(totals, sums)

@@ -23,7 +23,7 @@ class BernoulliBayes(NaiveBayes):
         self.alpha = alpha
 
     def _terms(self, values: Floats) -> list[Floats]:
-        return [np.heaviside(values, 0, out=values)]
+        return [np.greater(values, 0, out=values)]
 
     def _estimate(self, totals: Floats, sums: Floats) -> tuple[Floats, float]:
         shares = (sums[0] + self.alpha) / (totals[:, None] + 2 * self.alpha)
