@@ -1,5 +1,7 @@
 """The command line. Commands import their workflow only when they run, to start quickly."""
 
+import atexit
+import gc
 import re
 import sys
 import traceback
@@ -47,6 +49,7 @@ def main() -> None:
     """Exits with 0 when done, 2 when the input is at fault, and 1 otherwise."""
     if isinstance(sys.stdout, TextIOWrapper):  # a name may not fit the terminal's code page
         sys.stdout.reconfigure(errors="replace")
+    atexit.register(gc.freeze)  # collecting garbage at exit takes a quarter of a short command
     interrupted = interruption.watch_for_interruption()
     try:
         status = app(standalone_mode=False)
