@@ -9,6 +9,7 @@ from tests.support.cdm import store
 from tests.support.eunomia import eunomia_tables
 from tests.support.postgres import PostgresServer
 
+pytest_plugins = ["tests.support.commands"]
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("quick")
 

@@ -1,18 +1,16 @@
 """A site with a queue, looked at through the driver and not through the product."""
 
 import subprocess
-import sys
 import time
 from contextlib import closing, contextmanager
-from pathlib import Path
 
 import psycopg2
 from psycopg2.extras import RealDictCursor
 from typer.testing import CliRunner
 
 from omop_ensemble.cli import app
+from tests.support.commands import COMMAND
 
-COMMAND = Path(sys.executable).with_name("omop-ensemble")
 DAY = "2014-06-30"
 STUDY = """
 name: tiny

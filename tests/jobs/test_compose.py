@@ -2,15 +2,14 @@
 
 import os
 import subprocess
-from pathlib import Path
 
 import pytest
 from ruamel.yaml import YAML
 
 from tests.jobs.support import COMMAND, Site, process
+from tests.support.commands import ROOT
 from tests.support.postgres import PostgresServer
 
-ROOT = Path(__file__).parents[2]
 SERVICES = YAML(typ="safe").load(ROOT / "docker-compose.yml")["services"]
 PASSWORD = "it's chosen @ random"
 

@@ -5,6 +5,9 @@ import re
 import pytest
 
 import omop_ensemble
+from omop_ensemble.results.reading import read_result
+from omop_ensemble.workflows.places import Places
+from omop_ensemble.workflows.runs import stored_results
 from tests.reporting import sites
 from tests.reporting.conftest import settle
 from tests.reporting.sites import HISTORY, MODELS, hospital, run_on
@@ -44,12 +47,15 @@ def counted(result, model, threshold):
     return [(a & b).sum() for a in (flagged, ~flagged) for b in (is_case, ~is_case)]
 
 
+@pytest.mark.xdist_group("demos")
 @pytest.mark.parametrize("name", IN_DEMO)
-def test_each_demo_opens_offline_and_answers_its_controls(name, opened, tmp_path):
-    result = omop_ensemble.demo(name, tmp_path, jobs=1)
+def test_each_demo_opens_offline_and_answers_its_controls(name, opened, request):
+    _, out = request.getfixturevalue(f"{name}_demo")
+    with stored_results(Places(out=out)) as results:
+        result = read_result(results)
     other = next(model for model in result.models["model"] if model != result.recommended)
-    assert (tmp_path / "report.html").stat().st_size < 5e6
-    with opened(tmp_path / "report.html") as page:
+    assert (out / "report.html").stat().st_size < 5e6
+    with opened(out / "report.html") as page:
         assert drawn(page) >= FIGURES
         assert all(text in page.inner_text("body") for text in IN_DEMO[name])
         assert result.recommended in page.inner_text("#summary")
@@ -71,7 +77,7 @@ def test_each_demo_opens_offline_and_answers_its_controls(name, opened, tmp_path
         assert counts == counted(result, other, threshold)
         for figure, old in zip(("roc", "decision_curve", "risk_distribution"), before, strict=True):
             assert picture(page, figure) != old
-    with opened(omop_ensemble.export(tmp_path) / "report.html") as page:
+    with opened(omop_ensemble.export(out) / "report.html") as page:
         assert drawn(page) >= {"timeline", "attrition", "auroc", "roc"}
         page.select_option("#picked", other)
 

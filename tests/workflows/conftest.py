@@ -1,14 +1,8 @@
-import os
-import subprocess
-import sys
-from pathlib import Path
-
 import pytest
 
 import omop_ensemble
 from omop_ensemble.resources import shipped
 
-COMMAND = Path(sys.executable).with_name("omop-ensemble")
 QUICK_MODELS = """
 split: {folds: 3}
 feature_sets: {all: {min_frequency: 0.02}}
@@ -20,25 +14,6 @@ ensembles:
   average: {combine: mean}
 evaluation: {bootstrap: 100}
 """
-
-
-@pytest.fixture(scope="session")
-def cli():
-    """Runs the installed command in a new process."""
-
-    def run(*arguments, expect=0, env=None, cwd=None):
-        done = subprocess.run(
-            [COMMAND, *map(str, arguments)],
-            capture_output=True,
-            text=True,
-            env=os.environ | (env or {}),
-            cwd=cwd,
-        )
-        assert done.returncode == expect, done.stderr
-        assert "Traceback" not in done.stderr
-        return done
-
-    return run
 
 
 @pytest.fixture(scope="session")

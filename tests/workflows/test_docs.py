@@ -6,11 +6,10 @@ from pathlib import Path
 
 import pytest
 
-from omop_ensemble.resources import shipped
 from tests.support.cdm import study_from
+from tests.support.commands import ROOT
 from tests.support.results import stored
 
-ROOT = shipped("studies").parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 

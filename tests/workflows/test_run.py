@@ -13,7 +13,6 @@ import omop_ensemble
 from omop_ensemble import InputError
 from omop_ensemble.db.connect import open_database
 from omop_ensemble.resources import shipped
-from omop_ensemble.study.file import read_study
 from tests.support.eunomia import EUNOMIA
 from tests.support.results import altered, risks, stored
 
@@ -111,32 +110,6 @@ def test_extract_writes_three_files(cli, tmp_path):
     in_python = omop_ensemble.extract(GIBLEED, EUNOMIA).covariates
     assert np.array_equal(in_python["covariate_id"], cells["covariate_id"])
     assert stat.S_IMODE((tmp_path / "covariates.parquet").stat().st_mode) == 0o600
-
-
-def test_the_gibleed_demo(cli, tmp_path):
-    printed = cli("demo", "gibleed", cwd=tmp_path).stdout
-    assert "3 base models and 1 ensemble" in printed
-    last = "SELECT entries, cases FROM oe_attrition ORDER BY step DESC"
-    assert stored(tmp_path / "omop-ensemble-out", last)[0] == (1767, 355)
-
-
-def test_the_transfusion_demo_prints_its_14_models_and_leaves_the_svm_out_of_the_file(
-    cli, shared_data, tmp_path
-):
-    ours, theirs = (
-        read_study(folder / "transfusion.yaml").study
-        for folder in (shipped("studies"), shared_data.parent / "studies")
-    )
-    assert ours == theirs
-    printed = cli("demo", "transfusion", "--out", tmp_path).stdout
-    assert "9 base models and 5 ensembles" in printed
-    assert "'closest_to_perfect'" in printed
-    assert "'balanced 0.5'" in printed
-    assert "The model file leaves out svm, majority_vote, stack_all" in printed
-    cdm = tmp_path / "synthetic_transfusion.duckdb"
-    again = omop_ensemble.validate(tmp_path / "model.zip", cdm)
-    assert {"c50", "fda", "rusboost"} <= set(again.models["model"])
-    assert "svm" not in set(again.models["model"])
 
 
 @pytest.mark.parametrize(
