@@ -81,7 +81,7 @@ def proportion(hits: Mask, among: Mask, sample: Sample, if_none: str = "no entri
         return Estimate(reason=if_none)
     share = float(succeeded.sum() / total)
     # At 0 or 1 nothing shows how alike a person's entries are, so they count as identical.
-    size = total**2 / (tried @ tried)
+    size = float(total**2 / (tried @ tried))
     if 0 < share < 1:
         effect = ((succeeded - share * tried) ** 2).sum() / (total * share * (1 - share))
         size = total / max(effect, 1)

@@ -105,7 +105,7 @@ def _backward_pass(basis: Floats, table: Table, knot_cost: int) -> list[_Subset]
         coef = inverse @ moments[kept]
         error = max(total - coef @ moments[kept], 1e-12 * total)
         free = cases - 1 - len(kept) * (1 + knot_cost / 2)
-        gcv = cases * error / free**2 if free > 0 else np.inf
+        gcv = float(cases * error / free**2) if free > 0 else np.inf
         effects = coef**2 / np.diag(inverse)
         subsets.append(_Subset(kept + 1, coef / lengths[kept], effects, gcv))
         if not len(kept):
