@@ -35,7 +35,7 @@ def draw_patients(charts: Charts, wrong_years: list[int], wrong_ages: list[int])
     year = np.where(charts.fated("wrong_year"), charts.pick(wrong_years), charts.pick(people.years))
     new_year = (year - 1970).astype("datetime64[Y]")
     # Day 365 is the last of a leap year; other years end a day sooner.
-    eve = (new_year + 1).astype("datetime64[D]") - 1
+    eve = (new_year + np.timedelta64(1, "Y")).astype("datetime64[D]") - np.timedelta64(1, "D")
     operated_on = np.minimum(new_year.astype("datetime64[D]") + charts.days((0, 365)), eve)
     female = charts.chance(people.female)
     charts.features |= {
