@@ -15,6 +15,7 @@ from omop_ensemble.learn.algorithms.base import Rows
 
 _NEWTON_STEPS = 50
 _MIN_CURVATURE = 1e-5
+_Point = tuple[Floats, float, Floats]  # coefficients, intercept and log-odds
 
 
 class Descent:
@@ -28,10 +29,12 @@ class Descent:
         self.coefficients = np.zeros(rows.matrix.shape[1])
         self.intercept = float(logit(self._weights @ self._labels))
         self._odds = np.full(len(self._labels), self.intercept)
+        self._earlier = self._point()
         self.gradient = self._gradient()
         self.last_l1 = float(np.abs(self.gradient).max())
 
     def solve(self, l1: float, l2: float) -> None:
+        self._run_ahead(l1, l2)
         # The strong rule: a gradient seldom moves faster than the penalty.
         working = (np.abs(self.gradient) >= 2 * l1 - self.last_l1) | (self.coefficients != 0)
         while True:
@@ -44,6 +47,22 @@ class Descent:
                 break
             working |= missed
         self.last_l1 = l1
+
+    def _run_ahead(self, l1: float, l2: float) -> None:
+        """The path bends slowly, so repeating most of its last step is often a better start."""
+        here, objective = self._point(), self._objective(l1, l2)
+        self._move_towards(self._earlier, -0.8)
+        if self._objective(l1, l2) >= objective:
+            self.coefficients, self.intercept, self._odds = here
+        self._earlier = here[0].copy(), *here[1:]
+
+    def _point(self) -> _Point:
+        return self.coefficients.copy(), self.intercept, self._odds
+
+    def _move_towards(self, point: _Point, share: float) -> None:
+        self.coefficients = self.coefficients + share * (point[0] - self.coefficients)
+        self.intercept += share * (point[1] - self.intercept)
+        self._odds = self._odds + share * (point[2] - self._odds)
 
     def _gradient(self) -> Floats:
         residuals = self._weights * (self._labels - expit(self._odds))
@@ -61,7 +80,7 @@ class Descent:
             risks = expit(self._odds)
             curvature = self._weights * np.maximum(risks * (1 - risks), _MIN_CURVATURE)
             slope = self._weights * (self._labels - risks)
-            before = self.coefficients.copy(), self.intercept, self._odds
+            before = self._point()
             residuals = slope.copy()
             shift, largest = _descend(
                 *(starts, rows, columns.data, working, self.coefficients, residuals, curvature),
@@ -72,9 +91,7 @@ class Descent:
             for _ in range(30):  # a Newton step overshoots where classes nearly separate
                 if (reached := self._objective(l1, l2)) <= objective + 1e-12:
                     break
-                self.coefficients = (self.coefficients + before[0]) / 2
-                self.intercept = (self.intercept + before[1]) / 2
-                self._odds = (self._odds + before[2]) / 2
+                self._move_towards(before, 0.5)
             if largest < self._tol or objective - reached < self._tol:
                 return
             objective = reached

@@ -11,9 +11,9 @@ class Lasso(PenalisedLogistic):
     """The penalty is `alpha` times the sum of the coefficients' sizes."""
 
     def _solve(self, descent: Descent) -> None:
-        # In steps, so that few columns are ever at work.
-        while descent.last_l1 / 2 > self.alpha:
-            descent.solve(descent.last_l1 / 2, 0.0)
+        # In steps, so that few columns are ever at work. At a half, the strong rule admits all.
+        while (step := 0.6 * descent.last_l1) > self.alpha:
+            descent.solve(step, 0.0)
         descent.solve(float(self.alpha), 0.0)
 
 
