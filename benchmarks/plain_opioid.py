@@ -26,7 +26,7 @@ def main(folder):
     scaler = MaxAbsScaler().fit(X[:, frequent])
     X, X_test = scaler.transform(X[:, frequent]), scaler.transform(X_test[:, frequent])
     for model in (
-        LogisticRegression(l1_ratio=1, C=0.05, solver="liblinear"),
+        LogisticRegression(l1_ratio=1, alpha=20, solver="liblinear"),
         RandomForestClassifier(500, max_depth=17, n_jobs=CORES),
         XGBClassifier(n_estimators=300, max_depth=4, learning_rate=0.1, n_jobs=CORES),
         AdaBoostClassifier(n_estimators=50),

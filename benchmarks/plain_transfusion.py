@@ -27,7 +27,7 @@ from omop_ensemble.learn.algorithms.base import Rows
 CORES = 2
 # Each library estimator, with its names for our parameters.
 LIBRARIES = {
-    "logistic": (LogisticRegression(C=1e4), {}),
+    "logistic": (LogisticRegression(alpha=1e-4), {}),
     "random_forest": (RandomForestClassifier(), {}),
     "bagged_trees": (
         BaggingClassifier(DecisionTreeClassifier()),

@@ -4,7 +4,7 @@ RUN apt-get update \
     && rm -rf /var/lib/apt/lists/*
 COPY --chmod=644 docker/first_start.sql /docker-entrypoint-initdb.d/
 
-FROM python:3.11-slim-bookworm AS tool
+FROM python:3.15-slim-bookworm AS tool
 RUN apt-get update \
     && apt-get install -y --no-install-recommends libgomp1 \
     && rm -rf /var/lib/apt/lists/* \

@@ -1,17 +1,15 @@
 """Compiling the few hot loops."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 import numba
 from llvmlite import ir
 from numba.core.cgutils import get_or_insert_function
 from numba.extending import intrinsic
 
-Function = TypeVar("Function", bound=Callable[..., Any])
 
-
-def kernel(**options: Any) -> Callable[[Function], Function]:
+def kernel[Function: Callable[..., Any]](**options: Any) -> Callable[[Function], Function]:
     """Compiled code releases the GIL. It is cached beside the source, or in the user's home."""
 
     def compiled(function: Function) -> Function:

@@ -33,14 +33,16 @@ def risks(model, train, test, weights=WEIGHTS):
 
 
 @pytest.mark.parametrize(("name", "l1_ratio"), [("lasso", 1), ("ridge", 0)])
-@pytest.mark.parametrize("C", [0.03, 3])
-def test_penalised_coefficients(cohort, name, l1_ratio, C):
+@pytest.mark.parametrize("alpha", [1 / 0.03, 1 / 3])
+def test_penalised_coefficients(cohort, name, l1_ratio, alpha):
     train = cohort[0]
     table = train.matrix.toarray().astype(float)
     table /= table.std(axis=0)
-    peer = LogisticRegression(C=C, l1_ratio=l1_ratio, solver="saga", tol=1e-9, max_iter=20_000)
+    peer = LogisticRegression(
+        alpha=alpha, l1_ratio=l1_ratio, solver="saga", tol=1e-9, max_iter=20_000
+    )
     peer.fit(table, train.labels, sample_weight=WEIGHTS)
-    model = ours(name, alpha=1 / C / WEIGHTS.sum(), tol=1e-13).fit(
+    model = ours(name, alpha=alpha / WEIGHTS.sum(), tol=1e-13).fit(
         table, train.labels, sample_weight=WEIGHTS
     )
     np.testing.assert_allclose(model.coef_, peer.coef_, atol=1e-4)

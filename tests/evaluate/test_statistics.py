@@ -113,7 +113,7 @@ def test_calibration_intervals_have_the_spread_of_repeated_studies():
 def test_logistic_fit_with_a_rare_outcome_and_extreme_scores():
     x = np.append(np.random.default_rng(6).normal(size=3000), [25, 27, 26, -27])
     labels = np.append(np.arange(3000) < 3, [1, 1, 0, 0]).astype(float)
-    theirs = LogisticRegression(C=np.inf, tol=1e-12, max_iter=1000).fit(x[:, None], labels)
+    theirs = LogisticRegression(alpha=0, tol=1e-12, max_iter=1000).fit(x[:, None], labels)
     assert fit_line(labels, x) == pytest.approx(
         [theirs.intercept_[0], theirs.coef_[0, 0]], rel=1e-5
     )

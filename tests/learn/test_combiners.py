@@ -90,7 +90,7 @@ def test_logistic_stack_is_maximum_likelihood(cohort, non_negative, used):
     risks, labels = cohort
     if non_negative:
         risks = risks[:, [0, 2]]
-    expected = LogisticRegression(C=np.inf, tol=1e-10).fit(logit(risks[:, used]), labels)
+    expected = LogisticRegression(alpha=0, tol=1e-10).fit(logit(risks[:, used]), labels)
     stack = LogisticStack(non_negative).fit(risks, labels)
     assert stack.predict_proba(risks) == pytest.approx(
         expected.predict_proba(logit(risks[:, used])), abs=1e-5

@@ -124,7 +124,7 @@ def test_resampled_models_give_calibrated_risks(resample):
     result = run(settings, *simulate(12_000, codes=8))
     risks, labels = result.tested.of("logistic"), result.labels[result.split.test]
     assert risks.mean() == pytest.approx(labels.mean(), abs=0.01)
-    slope = LogisticRegression(C=np.inf).fit(logit(risks)[:, None], labels).coef_.item()
+    slope = LogisticRegression(alpha=0).fit(logit(risks)[:, None], labels).coef_.item()
     assert slope == pytest.approx(1, abs=0.12)
 
 

@@ -61,13 +61,13 @@ def open_database(
     return Postgres(_postgres_url(str(address)))
 
 
-def _postgres_url(text: str) -> "URL":
+def _postgres_url(text: str) -> URL:
     from sqlalchemy import make_url
     from sqlalchemy.exc import ArgumentError
 
     try:
         url = make_url(text)
-    except (ArgumentError, ValueError):
+    except ArgumentError, ValueError:
         raise InputError(f"The database is neither a file nor a URL such as {_EXAMPLE}.") from None
     if url.get_backend_name() not in {"postgresql", "postgres"}:
         raise InputError(

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from operator import methodcaller
-from typing import Any, TypeVar
+from typing import Any
 
 import psycopg2
 import pyarrow as pa
@@ -17,7 +17,6 @@ from sqlalchemy.exc import SQLAlchemyError
 from omop_ensemble.db.base import Catalog, Database, OutageError, bad_value
 from omop_ensemble.errors import CdmError, InputError, QueryError
 
-T = TypeVar("T")
 _COPY_ROWS = 250_000
 _SESSION = {
     "TimeZone": "UTC",
@@ -155,7 +154,7 @@ class Postgres(Database):
         )
 
     @contextmanager
-    def _running(self, sql: str, action: Callable[[Any], T]) -> Iterator[Future[T]]:
+    def _running[T](self, sql: str, action: Callable[[Any], T]) -> Iterator[Future[T]]:
         """On another thread, because libpq does not return for Ctrl-C. It ends with the block."""
         try:
             with self.connection.cursor() as cursor:

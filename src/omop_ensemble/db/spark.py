@@ -8,7 +8,7 @@ import pickle
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from datetime import date
-from typing import Any, TypeVar
+from typing import Any
 
 import pyarrow as pa
 
@@ -17,7 +17,6 @@ from omop_ensemble.db.spark_catalog import ParquetTables, catalog_of_files, curr
 from omop_ensemble.db.spark_errors import explained
 from omop_ensemble.db.spark_session import checkpointed, end_session
 
-T = TypeVar("T")
 _TYPES = {pa.string(): "STRING", pa.float64(): "DOUBLE"}
 _ROWS_IN_A_PLAN = 10_000  # more are moved to the executors, to spare the driver
 _CREATE = re.compile(r"(?is)CREATE\s+TEMPORARY\s+TABLE\s+(\w+)\s+AS\b(.*)")
@@ -68,7 +67,7 @@ class Spark(Database):
             sql, lambda part: (batch.rename_columns(schema.names).cast(schema) for batch in part)
         )
 
-    def on_executors(
+    def on_executors[T](
         self, sql: str, work: Callable[[Iterator[pa.RecordBatch]], Iterable[T]]
     ) -> Iterator[T]:
         """What `work` makes of each partition. One partition's results come back at a time."""

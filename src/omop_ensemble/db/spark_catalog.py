@@ -4,12 +4,11 @@ import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache, partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from omop_ensemble.db.base import Catalog, StoredColumn, StoredTable
 from omop_ensemble.db.spark_errors import explained
 
-T = TypeVar("T")
 ParquetTables = Mapping[str, tuple[Path, Sequence[Path]]]  # each has a folder, and files in it
 
 
@@ -57,7 +56,7 @@ def _described(session: Any, table: str) -> StoredTable:
     return StoredTable(table, columns)
 
 
-class _OnDemand(Mapping[str, T]):
+class _OnDemand[T](Mapping[str, T]):
     def __init__(self, makers: Mapping[str, Callable[[], T]]) -> None:
         self._makers = {name: cache(make) for name, make in makers.items()}
 

@@ -53,7 +53,7 @@ def remote_session(url: str, label: str) -> Any:
 
     try:
         session = SparkSession(url)
-    except (PySparkException, ValueError):  # its message can hold the token
+    except PySparkException, ValueError:  # its message can hold the token
         raise InputError("Write a Spark Connect URL as sc://host:15002/;token=TOKEN.") from None
     patient = session.client.get_retry_policies()
     # By default, a mistyped address is tried for ten minutes.

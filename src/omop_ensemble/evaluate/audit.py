@@ -57,7 +57,7 @@ def audit(
     }
 
 
-def entries_per_person(subject_ids: "pd.Series[int]") -> pd.DataFrame:
+def entries_per_person(subject_ids: pd.Series[int]) -> pd.DataFrame:
     entries, persons = np.unique(subject_ids.value_counts(), return_counts=True)
     return pd.DataFrame({"entries": entries, "persons": persons})
 

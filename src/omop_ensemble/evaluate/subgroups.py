@@ -72,7 +72,7 @@ def demographic_levels(population: Population, variable: str) -> Levels:
     return levels | ({UNKNOWN: codes < 0} if (codes < 0).any() else {})
 
 
-def _matches(names: "pd.Series[str]", wanted: str | int) -> Mask:
+def _matches(names: pd.Series[str], wanted: str | int) -> Mask:
     return ((names != "") & (names.str.lower() == str(wanted).lower())).to_numpy(np.bool_)
 
 

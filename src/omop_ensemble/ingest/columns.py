@@ -52,7 +52,7 @@ def versions_fitting(table: str, rows: Rows) -> list[str]:
         version
         for version in VERSIONS
         if len(schema := table_schema(table, version)) == len(rows[0])
-        and all(map(_could_be, schema.types, zip(*rows, strict=True)))
+        and all(map(_could_be, schema.types, zip(*rows, strict=True), strict=True))
     ]
 
 

@@ -42,7 +42,7 @@ def locating_faults(part: Part) -> Iterator[None]:
     """If the block fails and the file is at fault, raises where. Any other failure stands."""
     try:
         yield
-    except (QueryError, CdmError):
+    except QueryError, CdmError:
         # A session of its own: the failed one is inside a broken transaction.
         with DuckDb() as db:
             for file in part.members or [part]:

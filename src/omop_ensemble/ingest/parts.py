@@ -58,7 +58,7 @@ class Part:
     slash_dates: str | None = None  # the order of 01/02/2024, where the file shows it
     decimal_comma: bool = False
     notes: list[str] = field(default_factory=list)
-    members: list["Part"] = field(default_factory=list)  # if it stands for several files
+    members: list[Part] = field(default_factory=list)  # if it stands for several files
 
     @property
     def quoting(self) -> bool:

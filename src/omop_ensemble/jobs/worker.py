@@ -114,7 +114,7 @@ class Worker:
             return "later"
         try:
             self._reach_databases()
-        except (InputError, QueryError):
+        except InputError, QueryError:
             return "later"
         return "never"
 

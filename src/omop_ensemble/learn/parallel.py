@@ -2,24 +2,21 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache
-from typing import TypeVar
 
 from joblib import Parallel, delayed
 from joblib.parallel import get_active_backend
 from threadpoolctl import ThreadpoolController
 
-T = TypeVar("T")
-
 _thread_pools = cache(ThreadpoolController)
 
 
-def on_one_thread(task: Callable[[], T]) -> T:
+def on_one_thread[T](task: Callable[[], T]) -> T:
     # OpenMP's limit holds only for the thread that sets it, so every task sets its own.
     with _thread_pools().limit(limits=1):
         return task()
 
 
-def run_all(tasks: Iterable[Callable[[], T]], jobs: int) -> Iterator[T]:
+def run_all[T](tasks: Iterable[Callable[[], T]], jobs: int) -> Iterator[T]:
     """The results in order. Tasks are drawn only as needed, so few folds are in memory at once.
 
     Uses threads, unless `joblib.parallel_config` names another back end.

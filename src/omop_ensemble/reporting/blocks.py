@@ -91,7 +91,7 @@ class Section:
     blocks: list[Block] = field(default_factory=list)
 
     @classmethod
-    def of(cls, name: str, label: str, title: str, *blocks: Block | None) -> "Section":
+    def of(cls, name: str, label: str, title: str, *blocks: Block | None) -> Section:
         """Leaves out what has nothing to show."""
         kept = [b for b in blocks if b and not (isinstance(b, Table | Findings) and b.rows.empty)]
         return cls(name, label, title, kept)

@@ -57,7 +57,7 @@ class View:
         return Result(self.run_id, tables)
 
     @cached_property
-    def run(self) -> "pd.Series[Any]":
+    def run(self) -> pd.Series[Any]:
         return self["run"].iloc[0]
 
     @property
@@ -78,7 +78,7 @@ class View:
         rows = self[name]
         return rows[rows["split"] == (split or self.split)]
 
-    def size(self, split: str) -> "pd.Series[Any] | None":
+    def size(self, split: str) -> pd.Series[Any] | None:
         """The entries, persons and cases of a split."""
         rows = self["subgroup"]
         rows = rows[(rows["split"] == split) & (rows["subgroup"] == "all")]
@@ -93,7 +93,7 @@ class View:
         return self.result.recommended
 
     @cached_property
-    def verdict(self) -> "pd.Series[Any] | None":
+    def verdict(self) -> pd.Series[Any] | None:
         rows = self.held_out("verdict")
         return rows.iloc[0] if len(rows) else None
 

@@ -75,7 +75,7 @@ def interval(row: Any, spec: str = ".3f", value: str = "value") -> str:
     return f"{text} ({number(row['ci_low'], spec)} to {number(row['ci_high'], spec)})"
 
 
-def intervals(rows: pd.DataFrame, spec: str = ".3f", value: str = "value") -> "pd.Series[str]":
+def intervals(rows: pd.DataFrame, spec: str = ".3f", value: str = "value") -> pd.Series[str]:
     texts = [interval(row, spec, value) for row in rows.to_dict("records")]
     return pd.Series(texts, rows.index, dtype="str")
 

@@ -1,6 +1,6 @@
 """The base of every part of a study, and the small types that they share."""
 
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 from pydantic import (
     AfterValidator,
@@ -14,7 +14,6 @@ from pydantic import (
 
 from omop_ensemble.errors import KeyPath, suggest
 
-T = TypeVar("T")
 MAX_DAYS = 100_000
 
 
@@ -87,5 +86,7 @@ Days = Annotated[StrictInt, Field(ge=0, le=MAX_DAYS)]
 Range = Annotated[
     tuple[Offset | None, Offset | None], BeforeValidator(_pair), AfterValidator(_ordered)
 ]
-OneOrMore = Annotated[tuple[T, ...], BeforeValidator(as_list), Field(min_length=1), _OrOneItem()]
+type OneOrMore[T] = Annotated[
+    tuple[T, ...], BeforeValidator(as_list), Field(min_length=1), _OrOneItem()
+]
 Share = Annotated[float, Field(gt=0, lt=1)]

@@ -23,7 +23,7 @@ class Rule(Event, Window):
     """Calendar years of the entry."""
     observed: Range | None = None
     """The entry's observation period covers these days."""
-    any_of: "OneOrMore[Rule] | None" = None
+    any_of: OneOrMore[Rule] | None = None
 
     @classmethod
     def source_keys(cls) -> tuple[str, ...]:

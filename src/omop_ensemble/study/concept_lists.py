@@ -100,7 +100,7 @@ def atlas_items(file: LinkedText) -> list[ConceptItem]:
             )
             for item in parse_json(file)["items"]
         ]
-    except (KeyError, TypeError):
+    except KeyError, TypeError:
         raise ValueError(
             f"{file.name} is not an ATLAS concept set: "
             "it needs `items`, each with a `concept` that has a `CONCEPT_ID`."

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 from pydantic_core import ErrorDetails
@@ -19,7 +19,6 @@ from omop_ensemble.study.site_cohorts import SiteCohorts
 
 MAX_STUDY_BYTES = 2**20
 MAX_FAULTS_SHOWN = 10
-Parsed = TypeVar("Parsed", bound=BaseModel)
 
 
 @dataclass(frozen=True)
@@ -97,7 +96,7 @@ def _beside(path: Path) -> Callable[[str], str]:
     return lambda name: read_text(path.parent / name.replace("\\", "/"))
 
 
-def _parse(
+def _parse[Parsed: BaseModel](
     model: type[Parsed], text: str, name: str, read: Callable[[str], str]
 ) -> tuple[Parsed, Outline, dict[str, str]]:
     try:

@@ -77,7 +77,7 @@ def _value(node: Node, key: KeyPath, outline: Outline, yaml: YAML) -> Any:
     _text(node, outline)
     try:
         return yaml.constructor.construct_object(node)
-    except (ValueError, KeyError, IndexError, OverflowError):
+    except ValueError, KeyError, IndexError, OverflowError:
         raise OutlineError(f"cannot read the value '{node.value[:60]}'.", line) from None
 
 

@@ -52,7 +52,7 @@ class Places:
     jobs: int | None = None
     engine: str | None = None
     # Called in the transaction that commits the results, so that a job can end in it too.
-    before_commit: Callable[[Recording, "TrainedModel | None"], None] | None = None
+    before_commit: Callable[[Recording, TrainedModel | None], None] | None = None
     notes: list[str] = field(default_factory=list, init=False)  # on the files that were read
 
     def __post_init__(self) -> None:

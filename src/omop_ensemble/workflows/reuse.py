@@ -57,7 +57,7 @@ class KeptExtraction:
                 findings = Findings.model_validate_json(kept.read("findings"))
                 entries, ref = (pd.read_parquet(kept.open(name)) for name in ("entries", "ref"))
                 matrix = load_npz(kept.open("matrix"))
-        except (FileNotFoundError, BadZipFile):
+        except FileNotFoundError, BadZipFile:
             return None
         findings.notes.append(f"The extraction is that of an earlier run, from {KEPT_FILE}.")
         return Extracted(Population(entries), Covariates(matrix, ref), findings)

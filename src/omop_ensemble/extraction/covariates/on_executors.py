@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Collection, Iterator
 from math import ceil
-from typing import TypeVar
 
 import numpy as np
 import pandas as pd
@@ -17,11 +16,10 @@ from omop_ensemble.extraction.covariates.queries import open_queries
 from omop_ensemble.extraction.events import Events, blaming
 from omop_ensemble.study.definition import Study
 
-T = TypeVar("T")
 _KEYS = pa.schema([(name, pa.int64()) for name in ("analysis", CONCEPT, DETAIL)])
 
 
-def map_covariates(
+def map_covariates[T](
     events: Events,
     study: Study,
     only: Collection[int],

@@ -32,7 +32,7 @@ class Rows:
         """Positive for a case, negative for a non-case."""
         return self.weights_or_ones * (2 * self.labels - 1)
 
-    def loss_on(self, held_out: "Rows", risks: Floats) -> float:
+    def loss_on(self, held_out: Rows, risks: Floats) -> float:
         """The log-loss of risks learnt from these rows, whose classes may have been balanced."""
         learnt = np.average(self.labels, weights=self.weights)
         is_case = held_out.labels == 1

@@ -12,7 +12,7 @@ from omop_ensemble.learn.algorithms.dense import DenseClassifier, Limits, Table,
 
 # Too weak a ridge to move a well-defined fit. It keeps the answer finite and unique where
 # columns are collinear, as the levels of a category are, or separate the classes.
-INVERSE_RIDGE = 1e4
+RIDGE = 1e-4
 
 LIMITS = Limits(
     "each step of the fit inverts a matrix of columns by columns",
@@ -29,7 +29,7 @@ class LogisticModel(DenseClassifier):
 
     def _fit_together(self, models: Sequence[Self], table: Table) -> None:
         values, centre, factor = table.standardised()
-        solver = LogisticRegression(C=INVERSE_RIDGE, solver="newton-cholesky", tol=1e-8)
+        solver = LogisticRegression(alpha=RIDGE, solver="newton-cholesky", tol=1e-8)
         solver.fit(values, table.labels, table.weights)
         for model in models:
             model.coef_ = solver.coef_ * factor

@@ -67,7 +67,7 @@ def _admitted(view: View, rule: Rule, everyone: tuple[int, int]) -> pd.DataFrame
     return cuts.loc[[chains[rankings[model]].admits(counts) for model, *counts in rows]]
 
 
-def _rankings(view: View) -> "pd.Series[int]":
+def _rankings(view: View) -> pd.Series[int]:
     """A number for each model, shared by those that rank patients alike."""
     numbers: dict[frozenset[Any], int] = {}
     by_model = {

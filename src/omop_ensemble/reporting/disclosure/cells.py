@@ -70,7 +70,7 @@ class Chain:
         return fits
 
 
-def significant(values: "pd.Series[Any]", digits: int) -> "pd.Series[float]":
+def significant(values: pd.Series[Any], digits: int) -> pd.Series[float]:
     return values.astype(float).map(lambda value: float(f"{value:.{digits}g}"))
 
 

@@ -51,7 +51,7 @@ def _differences(view: View) -> Table:
     rows = view["covariate_summary"].dropna(subset="standardised_difference")
     rows = rows.loc[rows["standardised_difference"].abs().nlargest(charts.MOST_COVARIATES).index]
 
-    def level(mean: str) -> "pd.Series[str]":
+    def level(mean: str) -> pd.Series[str]:
         return (
             rows[mean].map(words.percent).where(rows["is_binary"], rows[mean].map("{:.4g}".format))
         )

@@ -56,7 +56,7 @@ def _constant_models(view: View) -> Text | None:
 
 
 def _by_model(
-    view: View, title: str, columns: dict[str, "pd.Series[str]"], caption: str, folded: bool = False
+    view: View, title: str, columns: dict[str, pd.Series[str]], caption: str, folded: bool = False
 ) -> Table:
     rows = pd.DataFrame(columns).reindex(view.models.index).fillna(words.MISSING)
     rows = rows.loc[:, (rows != words.MISSING).any()]
@@ -165,7 +165,7 @@ def subgroups(view: View) -> Section | None:
     )
     rows = rows.sort_values("position", kind="stable").set_index(["model", "subgroup"], drop=False)
 
-    def column(metric: str) -> "pd.Series[str]":
+    def column(metric: str) -> pd.Series[str]:
         estimates = metrics[metrics["metric"] == metric].set_index(["model", "subgroup"])
         return words.intervals(estimates.reindex(rows.index), ".2f")
 
