@@ -11,6 +11,8 @@ from functools import cache
 from pathlib import Path
 from threading import Lock
 
+lazy from filelock import FileLock
+
 from omop_ensemble.errors import InputError
 
 _SCRATCH_PREFIX = ".omop-ensemble-"
@@ -49,8 +51,6 @@ def owner_only() -> Iterator[None]:
 @contextmanager
 def scratch_folder(parent: Path | None = None) -> Iterator[Path]:
     """A private folder that is removed afterwards or, if we are killed, by the next process."""
-    from filelock import FileLock
-
     parent = parent or Path(tempfile.gettempdir())
     # A lock ends with its process. The content comes only once the lock is held.
     for content in parent.glob(f"{_SCRATCH_PREFIX}*/{_CONTENT}"):

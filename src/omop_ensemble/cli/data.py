@@ -7,6 +7,7 @@ import typer
 
 import omop_ensemble
 from omop_ensemble.cli import options as o
+lazy from omop_ensemble.cli import terminal
 
 commands = typer.Typer()
 
@@ -40,8 +41,6 @@ def synth(
 
 
 def _fill(verb: str, arguments: dict[str, Any]) -> None:
-    from omop_ensemble.cli import terminal
-
     with terminal.watching() as watcher:
         loaded = getattr(omop_ensemble, verb)(**arguments, watcher=watcher)
     terminal.show_loaded(loaded)

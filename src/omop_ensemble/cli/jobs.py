@@ -6,10 +6,18 @@ from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
+lazy import pandas as pd
 
 from omop_ensemble.cli import options as o
 from omop_ensemble.cli.models import AllowSql, Cohorts
 from omop_ensemble.errors import InputError
+lazy from omop_ensemble.cli.terminal import show_table
+lazy from omop_ensemble.jobs.install import install as install_queue
+lazy from omop_ensemble.jobs.registry import Registry, model_entry, study_entry
+lazy from omop_ensemble.jobs.schema import QueueSchema, connect, open_queue
+lazy from omop_ensemble.jobs.submitting import LISTED, latest_jobs
+lazy from omop_ensemble.jobs.submitting import submit as submit_job
+lazy from omop_ensemble.jobs.worker import Worker, log
 
 commands = typer.Typer(help="Queue and execute jobs on Postgres.", no_args_is_help=True)
 
@@ -36,12 +44,9 @@ def install(
     results_schema: ResultsSchema = _SCHEMA,
 ) -> None:
     """Create the queue, or let more roles submit to it."""
-    from omop_ensemble.jobs.install import install
-    from omop_ensemble.jobs.schema import QueueSchema, connect
-
     with connect(results or cdm) as db:
         schema = QueueSchema(db, results_schema)
-        install(schema, submitter or ())
+        install_queue(schema, submitter or ())
     print(f"The queue {schema.name} is ready. Next: omop-ensemble jobs register")
 
 
@@ -61,9 +66,6 @@ def register(
     results_schema: ResultsSchema = _SCHEMA,
 ) -> None:
     """Store a study or a model in the queue, under a name."""
-    from omop_ensemble.jobs.registry import Registry, model_entry, study_entry
-    from omop_ensemble.jobs.schema import open_queue
-
     if kind == "study" and cohorts:
         raise InputError("--cohorts is for a model. A study names its own target and outcome.")
     with open_queue(results or cdm, results_schema) as schema:
@@ -94,11 +96,9 @@ def submit(
     results_schema: ResultsSchema = _SCHEMA,
 ) -> None:
     """Add a job to the queue, and print its id."""
-    from omop_ensemble.jobs.schema import open_queue
-    from omop_ensemble.jobs.submitting import submit
-
     with open_queue(results or cdm, results_schema) as schema:
-        print(submit(schema, kind, name, as_of.date() if as_of else None, only_new, recalibrate))
+        day = as_of.date() if as_of else None
+        print(submit_job(schema, kind, name, day, only_new, recalibrate))
 
 
 @commands.command("list")
@@ -106,11 +106,6 @@ def list_jobs(
     cdm: Cdm = None, results: Results = None, results_schema: ResultsSchema = _SCHEMA
 ) -> None:
     """Show the latest jobs."""
-    import pandas as pd
-
-    from omop_ensemble.cli.terminal import show_table
-    from omop_ensemble.jobs.schema import open_queue
-    from omop_ensemble.jobs.submitting import LISTED, latest_jobs
 
     def cell(value: object) -> str:
         return "" if value is None else format(value, ".1f" if isinstance(value, float) else "")
@@ -133,9 +128,6 @@ def fetch(
     results_schema: ResultsSchema = _SCHEMA,
 ) -> None:
     """Write a registered model, such as one that a job trained, as a file."""
-    from omop_ensemble.jobs.registry import Registry
-    from omop_ensemble.jobs.schema import open_queue
-
     with open_queue(results or cdm, results_schema) as schema:
         print(f"Wrote {Registry(schema).fetch(name, out)}.")
 
@@ -152,8 +144,6 @@ def worker(
 ) -> None:
     """Execute jobs. With --once, the exit status is not 0 if one failed."""
     options = {name: value for name, value in locals().items() if name != "once"}
-    from omop_ensemble.jobs.worker import Worker, log
-
     logging.basicConfig(format="%(asctime)s %(message)s")
     log.setLevel(logging.INFO)
     if once:

@@ -7,6 +7,7 @@ import typer
 
 import omop_ensemble
 from omop_ensemble.cli import options as o
+lazy from omop_ensemble.cli import terminal
 
 commands = typer.Typer()
 
@@ -42,8 +43,6 @@ def score(
 ) -> None:
     """Give risks to patients whose outcome is not known yet."""
     arguments = dict(locals())
-    from omop_ensemble.cli import terminal
-
     with terminal.watching() as watcher:
         result = omop_ensemble.score(**arguments, return_rows=False, watcher=watcher)
     terminal.show_scoring(result, out)
@@ -68,8 +67,6 @@ def validate(
 ) -> None:
     """Evaluate a trained model on another CDM."""
     arguments = dict(locals())
-    from omop_ensemble.cli import terminal
-
     with terminal.watching() as watcher:
         result = omop_ensemble.validate(**arguments, watcher=watcher)
     terminal.show_validation(result, out)

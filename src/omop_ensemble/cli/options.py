@@ -5,6 +5,8 @@ from typing import Annotated, Any
 
 import typer
 
+lazy from omop_ensemble.study.file import read_study
+
 
 def option(name: str, help_text: str, metavar: str | None = None) -> Any:
     variable = "OMOP_ENSEMBLE_" + name.upper().replace("-", "_")
@@ -50,6 +52,4 @@ def with_study_read(arguments: dict[str, Any]) -> dict[str, Any]:
 
     The study is read here, so that a fault in it shows before any large library is imported.
     """
-    from omop_ensemble.study.file import read_study
-
     return arguments | {"study": read_study(arguments["study"])}

@@ -3,8 +3,13 @@
 from typing import Annotated
 
 import typer
+lazy import pandas as pd
 
+import omop_ensemble
 from omop_ensemble.cli import options as o
+lazy from omop_ensemble.cli.terminal import show_table
+lazy from omop_ensemble.reporting.page import REPORT_FILE
+lazy from omop_ensemble.reporting.words import number
 
 commands = typer.Typer()
 
@@ -23,11 +28,7 @@ def report(
     results_schema: o.ResultsSchema = None,
 ) -> None:
     """Write a run's report, with exact counts, for use at the site."""
-    arguments = dict(locals())
-    from omop_ensemble.reporting.page import REPORT_FILE
-    from omop_ensemble.workflows.report import report as verb
-
-    result = verb(**arguments)
+    result = omop_ensemble.report(**locals())
     print(f"Wrote {out / REPORT_FILE} for run {result.run_id}. It is not for sharing: use export.")
 
 
@@ -43,10 +44,7 @@ def export(
     ] = 11,
 ) -> None:
     """Write a report, CSV tables and SVG figures that may leave the site."""
-    arguments = dict(locals())
-    from omop_ensemble.workflows.export import export as verb
-
-    folder = verb(**arguments)
+    folder = omop_ensemble.export(**locals())
     print(f"Wrote {folder}, with groups of fewer than {min_cell_count} patients hidden.")
     print("Share that folder only: the files beside it hold exact counts and patients' rows.")
 
@@ -63,17 +61,11 @@ def runs(
     results_schema: o.ResultsSchema = None,
 ) -> None:
     """List the stored runs, or compare some of them."""
-    arguments = dict(locals())
-    import pandas as pd
-
-    from omop_ensemble.cli.terminal import show_table
-    from omop_ensemble.reporting.words import number
-    from omop_ensemble.workflows.runs import runs as verb
+    table = omop_ensemble.runs(**locals())
 
     def cell(value: object) -> str:
         return number(value) if isinstance(value, float) or pd.isna(value) else str(value)
 
-    table = verb(**arguments)
     if run:
         show_table("Runs compared", table.map(cell).reset_index(names=""))
     else:

@@ -7,6 +7,7 @@ import typer
 
 import omop_ensemble
 from omop_ensemble.cli import options as o
+lazy from omop_ensemble.cli import terminal
 
 commands = typer.Typer()
 
@@ -18,8 +19,6 @@ def demo(
     jobs: o.Jobs = None,
 ) -> None:
     """Run a shipped study on synthetic data."""
-    from omop_ensemble.cli import terminal
-
     with terminal.watching() as watcher:
         result = omop_ensemble.demo(name, out, jobs=jobs, watcher=watcher)
     terminal.show_run(result, out)
@@ -50,8 +49,6 @@ def check(
 ) -> None:
     """Say whether a study can run on a CDM. Writes nothing."""
     arguments = o.with_study_read(locals())
-    from omop_ensemble.cli import terminal
-
     terminal.show_preflight(omop_ensemble.check(**arguments))
 
 
@@ -67,8 +64,6 @@ def extract(
 ) -> None:
     """Write a study's population and covariates as Parquet."""
     arguments = o.with_study_read(locals())
-    from omop_ensemble.cli import terminal
-
     with terminal.watching() as watcher:
         extraction = omop_ensemble.extract(**arguments, watcher=watcher)
     terminal.show_extraction(extraction, out)
@@ -96,8 +91,6 @@ def run(
 ) -> None:
     """Train and evaluate a study's models and ensembles."""
     arguments = o.with_study_read(locals())
-    from omop_ensemble.cli import terminal
-
     with terminal.watching() as watcher:
         result = omop_ensemble.run(**arguments, watcher=watcher)
     terminal.show_run(result, out)

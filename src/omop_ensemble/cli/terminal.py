@@ -1,11 +1,8 @@
 """What the commands print. Progress goes to standard error, results to standard output."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import pandas as pd
 from rich import box
@@ -15,12 +12,10 @@ from rich.table import Table
 
 from omop_ensemble.reporting.words import count, intervals, number
 from omop_ensemble.workflows.stages import Watcher
-
-if TYPE_CHECKING:
-    from omop_ensemble.ingest import Loaded
-    from omop_ensemble.results.result import Result
-    from omop_ensemble.workflows.check import Preflight
-    from omop_ensemble.workflows.extract import Extraction
+lazy from omop_ensemble.ingest import Loaded
+lazy from omop_ensemble.results.result import Result
+lazy from omop_ensemble.workflows.check import Preflight
+lazy from omop_ensemble.workflows.extract import Extraction
 
 _LOG_WIDTH = 120
 

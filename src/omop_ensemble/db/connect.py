@@ -2,13 +2,16 @@
 
 import re
 from pathlib import Path
-from typing import TYPE_CHECKING
+
+lazy from sqlalchemy import URL, make_url
+lazy from sqlalchemy.exc import ArgumentError
 
 from omop_ensemble.db.base import Database
 from omop_ensemble.errors import InputError
-
-if TYPE_CHECKING:
-    from sqlalchemy import URL
+lazy from omop_ensemble.db.duck import DuckDb
+lazy from omop_ensemble.db.postgres import Postgres
+lazy from omop_ensemble.db.spark import Spark
+lazy from omop_ensemble.db.spark_session import own_session, remote_session
 
 Address = str | Path
 RUNNING_SPARK = "spark:"  # the catalog of the Spark session that this process has
@@ -45,26 +48,16 @@ def open_database(
 ) -> Database:
     """`address` is a SQLAlchemy or Spark Connect URL, or the path of a DuckDB file."""
     if path := local_path(address):
-        from omop_ensemble.db.duck import DuckDb
-
         return DuckDb(path, writable=writable, threads=threads)
     if is_spark(address):
-        from omop_ensemble.db.spark import Spark
-        from omop_ensemble.db.spark_session import own_session, remote_session
-
         label = label_of(address)
         if address == RUNNING_SPARK:
             return Spark(own_session(threads, may_start=False), label)
         return Spark(remote_session(str(address), label), label)
-    from omop_ensemble.db.postgres import Postgres
-
     return Postgres(_postgres_url(str(address)))
 
 
 def _postgres_url(text: str) -> URL:
-    from sqlalchemy import make_url
-    from sqlalchemy.exc import ArgumentError
-
     try:
         url = make_url(text)
     except ArgumentError, ValueError:

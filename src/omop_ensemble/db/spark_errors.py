@@ -4,6 +4,9 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+lazy from py4j.protocol import Py4JError
+lazy from pyspark.errors import PySparkException, PythonException
+
 from omop_ensemble.db.base import bad_value
 from omop_ensemble.errors import QueryError
 
@@ -12,9 +15,6 @@ _BAD_VALUE = re.compile(r"\[(CAST_|CANNOT_PARSE|NUMERIC_VALUE_OUT_OF_RANGE)[^\n]
 
 @contextmanager
 def explained(sql: str) -> Iterator[None]:
-    from py4j.protocol import Py4JError
-    from pyspark.errors import PySparkException, PythonException
-
     try:
         yield
     except PythonException as error:

@@ -9,6 +9,12 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
+lazy from pyspark.errors import PySparkException, PySparkRuntimeError
+lazy from pyspark.logger import PySparkLogger
+lazy from pyspark.sql import SparkSession
+lazy from pyspark.sql.connect.client.retries import DefaultPolicy
+lazy from pyspark.sql.connect.session import SparkSession as RemoteSession
+
 from omop_ensemble.db.memory import memory_bytes
 from omop_ensemble.errors import InputError
 from omop_ensemble.files import private_folder
@@ -39,20 +45,15 @@ def require_spark() -> None:
     # Rows travel as Arrow; PySpark never handles a DataFrame of pandas for us.
     warnings.filterwarnings("ignore", "PySpark does not yet fully support pandas")
     # These print a failed query's message, which can quote a patient's value.
-    from pyspark.logger import PySparkLogger
-
     for name in ("SQLQueryContextLogger", "DataFrameQueryContextLogger"):
         PySparkLogger.getLogger(name).setLevel(logging.CRITICAL)
 
 
 def remote_session(url: str, label: str) -> Any:
     require_spark()
-    from pyspark.errors import PySparkException
-    from pyspark.sql.connect.client.retries import DefaultPolicy
-    from pyspark.sql.connect.session import SparkSession
 
     try:
-        session = SparkSession(url)
+        session = RemoteSession(url)
     except PySparkException, ValueError:  # its message can hold the token
         raise InputError("Write a Spark Connect URL as sc://host:15002/;token=TOKEN.") from None
     patient = session.client.get_retry_policies()
@@ -73,8 +74,6 @@ def remote_session(url: str, label: str) -> Any:
 def own_session(threads: int | None, *, may_start: bool) -> Any:
     """Beside the session of a notebook or of spark-submit; failing that, in local mode."""
     require_spark()
-    from pyspark.errors import PySparkRuntimeError
-    from pyspark.sql import SparkSession
 
     try:
         running = SparkSession.active()
@@ -98,9 +97,6 @@ def own_session(threads: int | None, *, may_start: bool) -> Any:
 def start_local(threads: int) -> Any:
     """Spark on this machine, for as long as the process lives. It listens on loopback alone, and
     keeps its files in a private folder that is removed at exit."""
-    from pyspark.errors import PySparkRuntimeError
-    from pyspark.sql import SparkSession
-
     folder = Path(private_folder(), "spark")
     folder.mkdir(exist_ok=True)
     log_settings = folder / "log4j2.properties"

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
+lazy from scipy.stats import chi2_contingency, ttest_ind_from_stats
 
 from omop_ensemble.data import Covariates, Floats, Population
 from omop_ensemble.evaluate.sample import Mask
@@ -26,8 +27,6 @@ def describe(population: Population, covariates: Covariates) -> dict[str, pd.Dat
 
 
 def _demographics(population: Population, is_case: Mask, is_first: Mask) -> Iterator[Row]:
-    from scipy.stats import chi2_contingency
-
     def by_outcome(rows: Mask) -> tuple[int, int]:
         return int((rows & is_case).sum()), int((rows & ~is_case).sum())
 
@@ -50,8 +49,6 @@ def _demographics(population: Population, is_case: Mask, is_first: Mask) -> Iter
 
 
 def _ages(ages: Floats, is_case: Mask, is_first: Mask) -> Iterator[Row]:
-    from scipy.stats import ttest_ind_from_stats
-
     known = ~np.isnan(ages)
     tested = [ages[known & is_first & rows] for rows in (is_case, ~is_case)]
     p_value = None

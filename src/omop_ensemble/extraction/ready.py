@@ -9,6 +9,7 @@ from omop_ensemble.db.base import StoredTable
 from omop_ensemble.db.cdm import Cdm
 from omop_ensemble.errors import CdmError, first_few
 from omop_ensemble.study.events import Event
+lazy from omop_ensemble.extraction.ohdsi.cohorts import generated_cohort
 
 _COLUMNS = {
     "cohort_definition_id": pa.int64(),
@@ -33,8 +34,6 @@ def build_ready_cohort(cdm: Cdm, event: Event, table: str) -> ReadyCohort:
     if event.table:
         _copy_site_cohort(cdm, event.table, event.id, table)
         return ReadyCohort(table)
-
-    from omop_ensemble.extraction.ohdsi.cohorts import generated_cohort
 
     with generated_cohort(cdm, event) as generated:
         _copy(cdm, generated.table, "The SQL's result", None, table)

@@ -1,6 +1,9 @@
 """The transfusion paper's two ways to a diverse subset of models."""
 
 import numpy as np
+lazy from scipy.cluster.hierarchy import fcluster, linkage
+lazy from scipy.spatial.distance import pdist
+lazy from sklearn.cluster import KMeans
 
 from omop_ensemble.data import Floats, Integers, Labels
 from omop_ensemble.learn.combiners import VoteCombiner
@@ -17,16 +20,11 @@ def diverse_subset(risks: Floats, labels: Labels, scores: Floats, size: int, by:
 
 def _by_distance(risks: Floats, size: int) -> Integers:
     """Complete linkage, as in R's `hclust`, on the Euclidean distance between the risks."""
-    from scipy.cluster.hierarchy import fcluster, linkage
-    from scipy.spatial.distance import pdist
-
     return fcluster(linkage(pdist(risks.T), "complete"), size, "maxclust")
 
 
 def _by_agreement(risks: Floats, labels: Labels, size: int) -> Integers:
     """K-means on how often each pair of models gives the same yes or no."""
-    from sklearn.cluster import KMeans
-
     votes = VoteCombiner().fit(risks, labels).votes(risks)
     agreement = np.array([(votes == vote[:, None]).mean(axis=0) for vote in votes.T])
     distinct = len(np.unique(agreement, axis=0))

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array, diags_array, vstack
 from sklearn.utils.class_weight import compute_sample_weight
+lazy from sklearn.neighbors import NearestNeighbors
 
 from omop_ensemble.data import Integers
 from omop_ensemble.learn.algorithms.base import Rows
@@ -41,8 +42,6 @@ def _smote(
     imbalanced-learn's SMOTENC would need each categorical variable as one dense column, and would
     part a measurement from its was-measured flag.
     """
-    from sklearn.neighbors import NearestNeighbors
-
     binary = columns["is_binary"].to_numpy(bool)
     originals = matrix[few]
     # Two standard deviations of a number count as much as a yes against a no.

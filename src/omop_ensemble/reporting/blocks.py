@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 import pandas as pd
+lazy import vl_convert
 
 Spec = dict[str, Any]
 FIGURE_WIDTHS = {False: 480, True: 780}  # outside a page, by whether the figure is wide
@@ -46,8 +47,6 @@ class Figure:
         return f"<Figure {self.name}: {self.title}>"
 
     def svg(self) -> str:
-        import vl_convert
-
         # The page says which model is picked; a figure on its own has to.
         picked = [p["value"] for p in self.spec["params"] if self.spec["usermeta"]["one_model"]]
         title = {"text": self.title, "subtitle": picked[:1], "anchor": "start"}

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import jinja2
+lazy import vl_convert
 
 from omop_ensemble.files import replacing
 from omop_ensemble.reporting import words
@@ -85,7 +86,6 @@ def _vega() -> str:
     kept = Path(__file__).with_name("__pycache__") / f"vega-{version('vl-convert-python')}.js"
     with suppress(OSError):
         return kept.read_bytes().decode()
-    import vl_convert
 
     bundle = vl_convert.javascript_bundle("window.vegaEmbed = vegaEmbed;")
     with suppress(OSError):

@@ -11,6 +11,7 @@ from omop_ensemble.files import output_folder, owner_only
 from omop_ensemble.ingest import Loaded, Progress, load_files, write_cdm
 from omop_ensemble.workflows.places import Places
 from omop_ensemble.workflows.stages import Stages, Watcher
+lazy from omop_ensemble.synthetic import generate, load_scenario
 
 
 def load(
@@ -49,8 +50,6 @@ def synth(
     watcher: Watcher | None = None,
 ) -> Loaded:
     """Writes a synthetic CDM, by default of the size that the demo uses."""
-    from omop_ensemble.synthetic import generate, load_scenario
-
     stage = Stages(watcher)
     size = load_scenario(scenario).demo_persons if persons is None else persons
     with _target(into, jobs) as db:

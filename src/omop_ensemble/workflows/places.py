@@ -7,7 +7,6 @@ from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
 from datetime import date
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import joblib
 import pyarrow as pa
@@ -32,11 +31,11 @@ from omop_ensemble.ingest import holds_files, open_files
 from omop_ensemble.ingest.parquet_tables import parquet_tables
 from omop_ensemble.results.recording import Recording
 from omop_ensemble.results.store import Store
-
-if TYPE_CHECKING:  # it needs scikit-learn, which `load` and `extract` need not wait for
-    from omop_ensemble.model_file.model import TrainedModel
+lazy from omop_ensemble.model_file.model import TrainedModel
 
 RESULTS_FILE = "results.duckdb"
+# An alias, as a dataclass evaluates its annotations, and `load` need not wait for scikit-learn.
+type BeforeCommit = Callable[[Recording, TrainedModel | None], None]
 
 
 @dataclass(frozen=True)
@@ -52,7 +51,7 @@ class Places:
     jobs: int | None = None
     engine: str | None = None
     # Called in the transaction that commits the results, so that a job can end in it too.
-    before_commit: Callable[[Recording, TrainedModel | None], None] | None = None
+    before_commit: BeforeCommit | None = None
     notes: list[str] = field(default_factory=list, init=False)  # on the files that were read
 
     def __post_init__(self) -> None:
