@@ -30,7 +30,7 @@ from omop_ensemble.study.file import read_study
 FOLDS = 5
 GRID_ROWS = 2400  # to keep the peer's time within reason
 PEERS = {
-    "random_forest": lambda: RandomForestClassifier(random_state=0),
+    "random_forest": RandomForestClassifier,
     "naive_bayes": BernoulliNB,
     "adaboost": lambda: AdaBoostClassifier(random_state=0),
     "xgboost": lambda: XGBClassifier(n_jobs=1),
@@ -62,6 +62,8 @@ def one_fit(name: str, params: dict[str, Any], train: Rows, test: Rows) -> Trial
     """A fit and its test predictions, with the same settings on both sides."""
     _warm_up(name, train)
     models = algorithm_named(name).estimator(), PEERS[name]()
+    if "random_state" in models[0].get_params():
+        params = params | {"random_state": 0}
     ours, peer = (_timed(_risks, model.set_params(**params), train, test) for model in models)
     return _compared(f"One fit of {name}", type(models[1]).__name__, ours, peer, test)
 

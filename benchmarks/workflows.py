@@ -23,12 +23,21 @@ def _fresh(name):
 
 
 @cache
-def _study(scenario, times=1):
+def _warm_up(scenario):
     """The first run compiles, which happens once per installation and is not timed."""
-    if times == 1:
-        process(COMMAND, "demo", scenario, "--out", _fresh("warm_up"))
+    process(COMMAND, "demo", scenario, "--out", _fresh("warm_up"))
+
+
+def _study(scenario, times=1):
+    _warm_up(scenario)
     study, out = STUDIES / f"{scenario}.yaml", _fresh(f"{scenario}_run_{times}")
     return process(COMMAND, "run", study, "--cdm", cdm(scenario, times), "--out", out)
+
+
+@cache
+def _finished_run():
+    _study("opioid")
+    return WORK / "opioid_run_1"
 
 
 def _against_script(scenario, peer, target):
@@ -47,14 +56,18 @@ def transfusion():
 
 
 def tenfold():
-    once, ten = _study("opioid"), _study("opioid", 10)
-    note = f"{ten.seconds / once.seconds:.1f} times the time, peak {ten.gigabytes:.1f} GB"
+    """A machine's speed drifts, so the large run stands between two small ones."""
+    cdm("opioid", 10)  # made first, so that the runs follow each other
+    before, ten, after = _study("opioid"), _study("opioid", 10), _study("opioid")
+    note = (
+        f"{2 * ten.seconds / (before.seconds + after.seconds):.1f} times the mean of "
+        f"{before.seconds:.0f} and {after.seconds:.0f} s, peak {ten.gigabytes:.1f} GB"
+    )
     yield Row("Ten times the patients", "ourselves", ten.seconds, None, "12 times, 12 GB", note)
 
 
 def report():
-    _study("opioid")
-    out = WORK / "opioid_run_1"
+    out = _finished_run()
     took, size = (
         process(COMMAND, "report", "--out", out).seconds,
         (out / "report.html").stat().st_size,
@@ -122,8 +135,7 @@ def extraction():
 
 def scoring():
     """The model is the paper-sized run's; the patients are ten times as many."""
-    _study("opioid")
-    model, site = WORK / "opioid_run_1" / "model.zip", cdm("opioid", 10)
+    model, site = _finished_run() / "model.zip", cdm("opioid", 10)
     ours = process(COMMAND, "score", model, "--cdm", site, "--out", _fresh("scored"))
     alone = process(sys.executable, "-c", _EXTRACT, OPIOID, site)
     note = f"{ours.printed.split('Scored ')[1].split()[0]} entries, peak {ours.gigabytes:.2f} GB"
